@@ -1,0 +1,32 @@
+/* Contexts, primary and created, and each thread's stack of them. */
+#ifndef CUDA_DOUBLE_CONTEXT_H
+#define CUDA_DOUBLE_CONTEXT_H
+
+#include <stdbool.h>
+
+#include "api/types.h"
+
+/* Never freed: a destroyed context may stay on other threads' stacks. */
+struct context {
+    CUcontext handle; /* a primary context keeps it across resets, but gets a new id */
+    unsigned long long id;
+    CUdevice device;
+    unsigned flags;
+    bool active;
+    bool primary;
+    unsigned retains;
+};
+
+/* The top of this thread's stack, or NULL. */
+struct context *context_current(void);
+
+/* The context of a handle, or the current one for NULL. A destroyed context breaks a rule. */
+struct context *context_find(CUcontext handle);
+
+/* Whether a context, which may be NULL, can take work. */
+CUresult context_check(const struct context *context);
+
+/* Waits for all work enqueued so far in the context. */
+CUresult context_drain(const struct context *context);
+
+#endif

@@ -1,0 +1,19 @@
+/* The visible devices. A CUdevice is an ordinal among them. */
+#ifndef CUDA_DOUBLE_DEVICE_H
+#define CUDA_DOUBLE_DEVICE_H
+
+#include <stdbool.h>
+
+#include "api/types.h"
+
+#define MAX_DEVICES 16
+#define DEVICE_MEMORY ((size_t) 16 << 30)
+#define DEVICE_ALIGNMENT 512 /* of allocations and of their pitches */
+#define DEVICE_MAX_PITCH 0x7fffffff
+
+/* Applies CUDA_VISIBLE_DEVICES; the result is cuInit's. */
+CUresult devices_discover(void);
+int devices_visible(void);
+bool device_exists(CUdevice device);
+
+#endif

@@ -1,0 +1,17 @@
+/* The CUDA_DOUBLE_ environment variables that describe the machine. */
+#ifndef CUDA_DOUBLE_SETTINGS_H
+#define CUDA_DOUBLE_SETTINGS_H
+
+#include <stdbool.h>
+
+extern struct settings {
+    int devices;
+    double link_mbps; /* 0 is unlimited */
+    bool pageable_async_blocks;
+    bool accept_odd_pitch;
+} settings;
+
+/* Gives up on a bad value. */
+void settings_load(void);
+
+#endif

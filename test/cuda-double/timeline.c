@@ -1,0 +1,232 @@
+#include "timeline.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "device.h"
+#include "rules.h"
+#include "settings.h"
+#include "stats.h"
+
+/* One direction of a device's link. It carries whole copies, in the order they became ready. */
+struct engine {
+    nanoseconds free_at;
+};
+
+static struct engine inbound[MAX_DEVICES], outbound[MAX_DEVICES];
+
+/* The streams that have operations. */
+static LIST_HEAD(, stream) busy_streams = LIST_HEAD_INITIALIZER(busy_streams);
+
+static void op_list_add(struct op_list *list, struct op *op)
+{
+    if (!op || op->done)
+        return;
+    list->ops = reallocate(list->ops, (list->count + 1) * sizeof(struct op *));
+    list->ops[list->count++] = op;
+    op->references++;
+}
+
+struct op_list op_list_of(struct op *op)
+{
+    struct op_list list = {0};
+
+    op_list_add(&list, op);
+    return list;
+}
+
+void op_list_release(struct op_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        op_release(list->ops[i]);
+    free(list->ops);
+    *list = (struct op_list){0};
+}
+
+void op_release(struct op *op)
+{
+    if (op && --op->references == 0)
+        free(op);
+}
+
+/* The legacy stream and the blocking streams of its context wait for each other. */
+static struct op_list implicit_predecessors(const struct stream *stream)
+{
+    struct op_list list = {0};
+    const struct stream *other;
+
+    if (stream->flags & CU_STREAM_NON_BLOCKING)
+        return list;
+    LIST_FOREACH (other, &busy_streams, busy_link) {
+        if (other->context == stream->context && other->legacy != stream->legacy &&
+            !(other->flags & CU_STREAM_NON_BLOCKING))
+            op_list_add(&list, other->tail);
+    }
+    return list;
+}
+
+struct op_list timeline_stream_work(const struct stream *stream)
+{
+    struct op_list list = stream->legacy ? implicit_predecessors(stream) : (struct op_list){0};
+
+    op_list_add(&list, stream->tail);
+    return list;
+}
+
+struct op_list timeline_context_work(const struct context *context)
+{
+    struct op_list list = {0};
+    const struct stream *stream;
+
+    LIST_FOREACH (stream, &busy_streams, busy_link) {
+        if (stream->context == context)
+            op_list_add(&list, stream->tail);
+    }
+    return list;
+}
+
+static struct op *append(struct stream *stream)
+{
+    struct op *op = allocate(sizeof(*op));
+
+    op->stream = stream;
+    op->after = implicit_predecessors(stream);
+    op->earliest = driver_now();
+    op->references = 2; /* the stream's and the caller's */
+    if (stream->tail) {
+        stream->tail->next = op;
+    } else {
+        stream->head = op;
+        stream->references++;
+        LIST_INSERT_HEAD(&busy_streams, stream, busy_link);
+    }
+    stream->tail = op;
+    if (!stream->unscheduled)
+        stream->unscheduled = op;
+    return op;
+}
+
+/* Without peer access, a copy between two devices goes at the pace of the receiver's link. */
+static struct engine *engine_for(const struct transfer *transfer)
+{
+    int to = side_is_device(&transfer->to) ? transfer->to.region->context->device : -1;
+    int from = side_is_device(&transfer->from) ? transfer->from.region->context->device : -1;
+
+    if (transfer->pattern_size || to == from)
+        return NULL;
+    return to >= 0 ? &inbound[to] : &outbound[from];
+}
+
+static bool is_copy(const struct op *op)
+{
+    return op->transfer.end > 0 && op->transfer.pattern_size == 0;
+}
+
+struct op *timeline_add_transfer(struct stream *stream, const struct transfer *transfer)
+{
+    struct op *op = append(stream);
+
+    op->transfer = *transfer;
+    transfer_retain(transfer);
+    op->engine = engine_for(transfer);
+    if (op->engine && settings.link_mbps > 0) {
+        double bytes = (double) (transfer->end - transfer->begin);
+        op->duration = (nanoseconds) (1e3 * bytes / settings.link_mbps) + 1; /* never short */
+    }
+    if (is_copy(op) && stream->copies++ == 0)
+        stats_add(stream->context->device, STAT_COPYING_STREAMS, 1);
+    return op;
+}
+
+struct op *timeline_add_marker(struct stream *stream, struct op *awaited)
+{
+    struct op *op = append(stream);
+
+    op_list_add(&op->after, awaited);
+    if (op == stream->head && op->after.count == 0) {
+        timeline_schedule(op->earliest);
+        timeline_retire(op);
+    }
+    return op;
+}
+
+struct op *timeline_add_hold(struct stream *stream)
+{
+    struct op *op = append(stream);
+
+    op->held = true;
+    return op;
+}
+
+void timeline_release_hold(struct op *hold)
+{
+    hold->held = false;
+    hold->earliest = driver_now();
+    op_release(hold);
+    driver_wake_all();
+}
+
+/* When a stream's first unscheduled operation could start, were its engine free. */
+static nanoseconds ready_time(const struct op *op)
+{
+    if (!op || op->held)
+        return NEVER;
+
+    nanoseconds ready = MAX(op->earliest, op->stream->free_at);
+    for (size_t i = 0; i < op->after.count; i++) {
+        const struct op *before = op->after.ops[i];
+        ready = before->scheduled ? MAX(ready, before->finish) : NEVER;
+    }
+    return ready;
+}
+
+static void place(struct op *op, nanoseconds ready)
+{
+    op->start = op->engine ? MAX(ready, op->engine->free_at) : ready;
+    op->finish = op->start + op->duration;
+    op->scheduled = true;
+    if (op->engine)
+        op->engine->free_at = op->finish;
+    op->stream->free_at = op->finish;
+    op->stream->unscheduled = op->next;
+}
+
+/* What becomes ready after `now` must stay unplaced: a later call could still overtake it. */
+void timeline_schedule(nanoseconds now)
+{
+    for (;;) {
+        struct op *first = NULL;
+        nanoseconds first_ready = NEVER;
+        const struct stream *stream;
+
+        LIST_FOREACH (stream, &busy_streams, busy_link) {
+            nanoseconds ready = ready_time(stream->unscheduled);
+            if (ready < first_ready) {
+                first = stream->unscheduled;
+                first_ready = ready;
+            }
+        }
+        if (!first || first_ready > now)
+            return;
+        place(first, first_ready);
+    }
+}
+
+void timeline_retire(struct op *op)
+{
+    struct stream *stream = op->stream;
+
+    if (is_copy(op) && --stream->copies == 0)
+        stats_subtract(stream->context->device, STAT_COPYING_STREAMS, 1);
+    stream->head = op->next;
+    if (!stream->head) {
+        stream->tail = NULL;
+        LIST_REMOVE(stream, busy_link);
+        stream_release(stream);
+    }
+    op->done = true;
+    op->stream = NULL;
+    transfer_release(&op->transfer);
+    op_list_release(&op->after);
+    op_release(op);
+}

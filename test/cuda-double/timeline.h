@@ -1,0 +1,63 @@
+/*
+ * The virtual timeline: what is enqueued, what it waits for, and when the model says it runs.
+ *
+ * No thread plays the device. Start and finish times are computed from the clock whenever somebody
+ * looks, and come out the same however late that is. progress.h moves the bytes.
+ */
+#ifndef CUDA_DOUBLE_TIMELINE_H
+#define CUDA_DOUBLE_TIMELINE_H
+
+#include "driver.h"
+#include "stream.h"
+#include "transfer.h"
+
+/* Counted references to operations. All zeros is an empty list. */
+struct op_list {
+    struct op **ops;
+    size_t count;
+};
+
+/* One entry of a stream: a transfer, or a marker, whose transfer is empty. */
+struct op {
+    struct stream *stream; /* until done */
+    struct op *next;
+    struct op_list after; /* what it waits for in other streams */
+    struct transfer transfer;
+    struct engine *engine; /* NULL if it does not cross a link */
+    nanoseconds duration;
+    nanoseconds earliest;
+    nanoseconds start, finish; /* once scheduled */
+    size_t moved_early;
+    unsigned references;
+    bool held;
+    bool scheduled;
+    bool polled;
+    bool moving; /* a thread is copying for it, without the lock */
+    bool done;
+};
+
+/* Each returns a reference for the caller. A marker also waits for `awaited`, unless NULL. */
+struct op *timeline_add_transfer(struct stream *stream, const struct transfer *transfer);
+struct op *timeline_add_marker(struct stream *stream, struct op *awaited);
+
+/* A marker that cannot finish before it is released, which drops the reference. */
+struct op *timeline_add_hold(struct stream *stream);
+void timeline_release_hold(struct op *hold);
+
+/* Gives times to every operation that could have started by `now`. */
+void timeline_schedule(nanoseconds now);
+
+/* Takes a finished operation off the head of its stream. */
+void timeline_retire(struct op *op);
+
+/* What synchronising with a stream or a context must wait for. */
+struct op_list timeline_stream_work(const struct stream *stream);
+struct op_list timeline_context_work(const struct context *context);
+
+/* Both accept NULL. The list is empty if the operation is done. */
+struct op_list op_list_of(struct op *op);
+void op_release(struct op *op);
+
+void op_list_release(struct op_list *list);
+
+#endif
