@@ -4,13 +4,15 @@
 #include "handlers.h"
 #include "rules.h"
 
+#define LIKELY(condition) __builtin_expect((condition), true)
+
 /* Host-only programs query every pointer, so the answer before cuInit must cost nothing. */
 #define ENTRY_POINT(symbol, function, requirement, is_per_thread, invocation)                      \
     CUresult symbol                                                                                \
     {                                                                                              \
         static struct call call = {                                                                \
             .name = (function), .needs = (requirement), .per_thread_stream = (is_per_thread)};     \
-        if ((requirement) != NEEDS_NOTHING && driver_state == DRIVER_UNINITIALIZED)                \
+        if ((requirement) != NEEDS_NOTHING && LIKELY(driver_state == DRIVER_UNINITIALIZED))        \
             return CUDA_ERROR_NOT_INITIALIZED;                                                     \
         CUresult result = driver_enter(&call);                                                     \
         if (result == CUDA_SUCCESS)                                                                \

@@ -13,3 +13,30 @@ $(CUDA_DOUBLE): $(CUDA_DOUBLE_OBJECTS)
 	@ln -sf $(@F) $(@D)/libcuda.so
 
 ALL_TARGETS += $(CUDA_DOUBLE)
+
+CUDA_DOUBLE_TESTS := $(patsubst $(BUILD)/obj/test/cuda-double/tests/%.o,$(BUILD)/test/cuda-double/%, \
+    $(call objects,test/cuda-double/tests/test_*.c))
+
+# An RPATH outranks LD_LIBRARY_PATH: these test the double even where there is a real driver.
+$(CUDA_DOUBLE_TESTS): $(BUILD)/test/cuda-double/%: $(BUILD)/obj/test/cuda-double/tests/%.o \
+        $(call objects,test/cuda-double/tests/harness.c) $(CUDA_DOUBLE)
+	@mkdir -p $(@D)
+	@echo "  LINK    $@"
+	@$(CC) $(LDFLAGS) -pthread -o $@ $^ $(CMOCKA_LIBS) -ldl -lm \
+	    -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../../cuda-double'
+
+CUDA_DOUBLE_ABI := $(call objects,test/cuda-double/tests/abi.c)
+$(CUDA_DOUBLE_ABI): LOCAL_CFLAGS = $(if $(CUDA_INCLUDE),-DHAVE_CUDA_H -idirafter $(CUDA_INCLUDE))
+
+$(BUILD)/test/cuda-double/abi: $(CUDA_DOUBLE_ABI)
+	@mkdir -p $(@D)
+	@echo "  LINK    $@"
+	@$(CC) $(LDFLAGS) -o $@ $^
+
+# Its script builds this against Open MPI. Compiling it here gives it our warnings and linters.
+CUDA_DOUBLE_CLIENT := $(call objects,test/cuda-double/tests/openmpi-pingpong.c)
+$(CUDA_DOUBLE_CLIENT): LOCAL_CFLAGS = $(MPI_CFLAGS)
+$(CUDA_DOUBLE_CLIENT): | $(MPI_READY)
+
+CHECK_TARGETS += $(if $(CMOCKA_LIBS),$(CUDA_DOUBLE_TESTS)) $(BUILD)/test/cuda-double/abi \
+    $(CUDA_DOUBLE_CLIENT)

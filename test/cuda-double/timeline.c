@@ -147,7 +147,7 @@ struct op *timeline_add_marker(struct stream *stream, struct op *awaited)
         timeline_schedule(op->earliest);
         timeline_retire(op);
     }
-    return op;
+    return op; /* NOLINT(clang-analyzer-unix.Malloc): the caller's reference remains */
 }
 
 struct op *timeline_add_hold(struct stream *stream)

@@ -1,0 +1,182 @@
+/*
+ * The link model. Events report modelled times, which a busy machine cannot disturb; the wall
+ * clock is held only to what load cannot break, or to the best of many tries.
+ */
+#include <math.h>
+#include <string.h>
+
+#include "harness.h"
+
+#define ON_LINK(function) SCENARIO_WITH(function, .setting = "CUDA_DOUBLE_LINK_MBPS=500")
+#define SIZE ((size_t) 5000000)
+#define COPY_MILLISECONDS 10.0
+
+static CUdeviceptr device;
+static unsigned char *host;
+
+/* Streams that wait for `opened` start at the same modelled instant. */
+static struct cuda_double_hold *gate;
+static CUevent opened;
+
+static void set_up(void)
+{
+    start(0);
+    device = device_bytes(SIZE, 0);
+    host = pinned_bytes(SIZE, 1);
+}
+
+static void set_up_gate(void)
+{
+    set_up();
+    CUstream stream = new_stream(0);
+    gate = control->hold_stream(stream);
+    opened = record(stream);
+}
+
+static CUstream gated_stream(void)
+{
+    CUstream stream = new_stream(0);
+
+    OK(cuStreamWaitEvent(stream, opened, 0));
+    return stream;
+}
+
+static CUevent upload(CUstream stream)
+{
+    OK(cuMemcpyHtoDAsync_v2(device, host, SIZE, stream));
+    return record(stream);
+}
+
+static CUevent download(CUstream stream)
+{
+    OK(cuMemcpyDtoHAsync_v2(host, device, SIZE, stream));
+    return record(stream);
+}
+
+/* When an event completed, in copy times since the gate opened. */
+static int slot_of(CUevent event)
+{
+    float elapsed;
+
+    OK(cuEventSynchronize(event));
+    OK(cuEventElapsedTime_v2(&elapsed, opened, event));
+    int slot = (int) (elapsed / COPY_MILLISECONDS + 0.5);
+    assert_true(fabs(elapsed - slot * COPY_MILLISECONDS) < 0.001);
+    return slot;
+}
+
+static void streams_share_one_engine_each_way(void)
+{
+    set_up_gate();
+    CUevent first = upload(gated_stream()), second = upload(gated_stream());
+    CUevent back = download(gated_stream());
+
+    control->release_stream(gate);
+    assert_int_equal(slot_of(first) * slot_of(second), 1 * 2);
+    assert_int_equal(slot_of(back), 1);
+}
+
+static void each_device_has_its_own_link(void)
+{
+    set_up_gate();
+    CUevent first = upload(gated_stream());
+    start(1);
+    device = device_bytes(SIZE, 0);
+    CUevent second = upload(gated_stream());
+
+    control->release_stream(gate);
+    assert_int_equal(slot_of(first), 1);
+    assert_int_equal(slot_of(second), 1);
+}
+
+static void a_copy_that_is_not_ready_leaves_the_engine_free(void)
+{
+    set_up_gate();
+    CUstream chain = gated_stream();
+    download(chain);
+    CUevent chained = upload(chain), alone = upload(gated_stream());
+
+    control->release_stream(gate);
+    assert_int_equal(slot_of(chained), 2);
+    assert_int_equal(slot_of(alone), 1);
+}
+
+static void the_link_runs_while_nobody_looks(void)
+{
+    set_up();
+    CUstream stream = new_stream(0);
+    upload(stream);
+    CUevent last = upload(stream);
+
+    sleep_milliseconds(2 * (int) COPY_MILLISECONDS + 1);
+    OK(cuEventQuery(last));
+    assert_true(device_holds(device, SIZE, 1));
+}
+
+static void polling_leaves_both_edges_for_last(void)
+{
+    set_up();
+    for (size_t i = 0; i < SIZE; i++)
+        host[i] = 1 + i % 251;
+    OK(cuMemcpyHtoD_v2(device, host, SIZE));
+
+    unsigned char *source = host;
+    host = pinned_bytes(SIZE, 0);
+    CUevent event = download(new_stream(0));
+    while (cuEventQuery(event) == CUDA_ERROR_NOT_READY)
+        assert_true(host[0] == 0 && host[SIZE - 1] == 0);
+    assert_int_equal(memcmp(host, source, SIZE), 0);
+}
+
+/* The real memcpy takes some 4% of the modelled time even at 12 GB/s, and must not add to it. */
+static void check_wall_time(void (*copy)(void))
+{
+    const double limit = 1.02 * COPY_MILLISECONDS;
+    double elapsed = INFINITY;
+
+    set_up();
+    for (int attempt = 0; attempt < 500 && elapsed > limit; attempt++) {
+        double begin = milliseconds_now();
+        copy();
+        elapsed = milliseconds_now() - begin;
+        assert_true(elapsed >= COPY_MILLISECONDS);
+    }
+    assert_true(elapsed <= limit);
+}
+
+static void copy_and_wait(void)
+{
+    OK(cuMemcpyDtoH_v2(host, device, SIZE));
+}
+
+static void copy_and_poll(void)
+{
+    OK(cuMemcpyHtoDAsync_v2(device, host, SIZE, NULL));
+    while (cuStreamQuery(NULL) == CUDA_ERROR_NOT_READY)
+        continue;
+}
+
+static void waiting_takes_the_modelled_time(void)
+{
+    check_wall_time(copy_and_wait);
+}
+
+static void polling_takes_the_modelled_time(void)
+{
+    check_wall_time(copy_and_poll);
+}
+
+int main(void)
+{
+    static const struct scenario scenarios[] = {
+        ON_LINK(streams_share_one_engine_each_way),
+        ON_LINK(each_device_has_its_own_link),
+        ON_LINK(a_copy_that_is_not_ready_leaves_the_engine_free),
+        ON_LINK(the_link_runs_while_nobody_looks),
+        ON_LINK(polling_leaves_both_edges_for_last),
+        ON_LINK(waiting_takes_the_modelled_time),
+        ON_LINK(polling_takes_the_modelled_time),
+    };
+
+    return run_scenarios(scenarios, LENGTH(scenarios));
+}
