@@ -1,0 +1,14 @@
+# Automake supplies the standard targets; the rules are GNU make, so that all
+# output lands under build/. Each directory describes its own in a module.mk.
+
+-include $(srcdir)/maint/make/main.mk
+
+all-local: everything
+check-local: run-tests
+install-exec-local: install-stage
+uninstall-local: uninstall-stage
+clean-local: clean-ours
+
+# Downloads and the installation that bootstrap made go too.
+distclean-local:
+	rm -rf build

@@ -1,0 +1,54 @@
+# What every module.mk can use, and the top-level targets.
+
+BUILD := build
+# A complete installation, which tests run from and `make install` copies.
+STAGE := $(BUILD)/stage
+
+# `make WERROR=-Werror` is what CI does.
+OUR_CFLAGS = -std=c11 -D_GNU_SOURCE -fPIC -Wall -Wextra $(WERROR) $(OPENCL_CFLAGS) \
+             $(CPPFLAGS) $(CFLAGS)
+
+# $(call objects,dir/*.c ...): the objects of those sources.
+objects = $(patsubst $(srcdir)/%.c,$(BUILD)/obj/%.o,$(wildcard $(addprefix $(srcdir)/,$(1))))
+
+# For programs that use the library.
+MPI_READY := $(BUILD)/mpich/staged
+MPI_CFLAGS = -I$(srcdir)/src/include -isystem $(STAGE)/include
+MPI_LIBS = $(LDFLAGS) -L$(STAGE)/lib -lmpi -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/../lib'
+
+ALL_TARGETS :=
+CHECK_TARGETS :=
+
+# The flags are kept beside the object, for clang-tidy.
+$(BUILD)/obj/%.o: $(srcdir)/%.c
+	@mkdir -p $(@D)
+	@echo "  CC      $*.c"
+	@echo $(OUR_CFLAGS) $(LOCAL_CFLAGS) >$(@:.o=.flags)
+	@$(CC) $(OUR_CFLAGS) $(LOCAL_CFLAGS) -MD -MP -c -o $@ $<
+
+include $(srcdir)/maint/make/mpich.mk
+include $(wildcard $(addprefix $(srcdir)/,$(addsuffix /module.mk, \
+    src apps/common benchmarks test/cuda-double test/unit test/mpi/accel test)))
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.PHONY: everything check-programs install-stage uninstall-stage clean-ours bench
+
+everything: $(ALL_TARGETS)
+check-programs: everything $(CHECK_TARGETS)
+
+# Replacing files, not writing into them, spares the programs that are running.
+install-stage: everything
+	@echo "  INSTALL $(DESTDIR)$(prefix)"
+	@mkdir -p "$(DESTDIR)$(prefix)"
+	@cp -RP --remove-destination --preserve=timestamps $(STAGE)/. "$(DESTDIR)$(prefix)"
+
+uninstall-stage:
+	cd $(STAGE) && find . ! -type d -exec sh -c 'cd "$$0" && rm -f "$$@"' "$(DESTDIR)$(prefix)" {} +
+
+clean-ours:
+	rm -rf $(addprefix $(BUILD)/,obj test cuda-double)
+
+bench: everything stock
+	$(srcdir)/benchmarks/targets --stock $(BUILD)/stock

@@ -1,0 +1,58 @@
+/* Device buffers in MPI calls. README.accel is the guide.
+ *
+ * A CUDA pointer needs nothing from this header. An OpenCL buffer is a handle
+ * rather than an address, so it is named in one of the two ways below.
+ */
+
+#ifndef MPI_ACCEL_H_INCLUDED
+#define MPI_ACCEL_H_INCLUDED
+
+#include <mpi.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* cl_mem is a pointer to this type, so no OpenCL header is needed here. */
+struct _cl_mem; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* Keys for MPI_Type_set_attr, valid between MPI_Init and MPI_Finalize. They go
+ * on derived datatypes only; MPI_Type_dup copies them, other constructors do not. */
+
+/* What the buffer argument is: one of the two values below. */
+extern int MPIX_ACCEL_BUFFER_TYPE;
+/* (void *) bytes: where in the cl_mem the buffer starts. The default is 0. */
+extern int MPIX_ACCEL_CL_OFFSET;
+/* A cl_command_queue, whose earlier work a transfer of OpenCL memory waits for. */
+extern int MPIX_ACCEL_CL_QUEUE;
+/* A CUstream or cudaStream_t, whose earlier work a transfer of CUDA memory waits for. */
+extern int MPIX_ACCEL_CUDA_STREAM;
+
+/* The default: host memory, CUDA memory or an attached OpenCL buffer. */
+#define MPIX_ACCEL_BUFFER_ADDRESS ((void *) 0)
+/* A cl_mem. */
+#define MPIX_ACCEL_BUFFER_OPENCL ((void *) 1)
+
+/* Gives an OpenCL buffer an address: in MPI calls, *ptr + k names its byte k.
+ * The host must never read or write there. The buffer is retained until it has
+ * been detached as often as it was attached; its address is the same each time. */
+int MPIX_Accel_cl_attach(struct _cl_mem *mem, void **ptr);
+int MPIX_Accel_cl_detach(void *ptr);
+
+/* For MPIX_GPU_query_support, beside the values in mpi.h. */
+#define MPIX_GPU_SUPPORT_OPENCL (100)
+
+/* 1 if OpenCL buffers can be used in this process, else 0. Like
+ * MPIX_Query_cuda_support, it may be called before MPI_Init. */
+int MPIX_Query_opencl_support(void);
+
+/* The profiling interface. */
+int PMPIX_Accel_cl_attach(struct _cl_mem *mem, void **ptr);
+int PMPIX_Accel_cl_detach(void *ptr);
+int PMPIX_Query_opencl_support(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

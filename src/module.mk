@@ -1,0 +1,26 @@
+# Our part of libmpi. Only the adapters see MPICH's headers.
+
+UTIL_OBJECTS := $(call objects,src/util/*.c src/util/*/*.c src/util/*/*/*.c)
+MPI_LAYER_OBJECTS := $(call objects,src/mpi/*/*.c src/mpid/ch4/accel/*.c)
+SRC_CFLAGS = -I$(srcdir)/src -I$(srcdir)/src/include -fvisibility=hidden
+
+$(UTIL_OBJECTS): LOCAL_CFLAGS = $(SRC_CFLAGS)
+$(MPI_LAYER_OBJECTS): LOCAL_CFLAGS = $(SRC_CFLAGS) $$(cat $(MPICH)/cppflags)
+$(MPI_LAYER_OBJECTS): $(MPICH_HEADERS)
+
+# The list is a prerequisite so that a deleted source leaves the library.
+$(MPICH)/our-objects: FORCE
+	$(call record,echo $(UTIL_OBJECTS) $(MPI_LAYER_OBJECTS))
+
+$(OUR_ARCHIVE): $(UTIL_OBJECTS) $(MPI_LAYER_OBJECTS) $(MPICH)/our-objects
+	@rm -f $@
+	@ar qcs $@ $(filter %.o,$^)
+
+$(STAGE)/include/mpi_accel.h: $(srcdir)/src/include/mpi_accel.h $(MPI_READY)
+	@install -m 644 $< $@
+
+$(STAGE)/share/doc/mpi-accel/README.accel: $(srcdir)/README.accel $(MPI_READY)
+	@install -D -m 644 $< $@
+
+ALL_TARGETS += $(MPICH)/linked $(STAGE)/include/mpi_accel.h \
+               $(STAGE)/share/doc/mpi-accel/README.accel

@@ -1,0 +1,85 @@
+"""The lines that MPICH's binding generator adds for each buffer argument.
+
+Working from MPICH's own descriptions of the functions means that no call can be
+forgotten: each buffer is either admitted or refused. See mpir_accel.h.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+# These never touch the memory, or only forget about it.
+ADDRESS_ONLY = {"MPI_Address", "MPI_Get_address", "MPI_Win_detach"}
+
+# These pass their buffer to the netmod before they do anything else.
+DIRECT = {
+    f"MPI_{name}"
+    for name in ("Send", "Ssend", "Rsend", "Recv", "Isend", "Issend", "Irsend", "Irecv")
+}
+
+# Buffers of packed bytes, which the call's datatype does not describe.
+PACKED = {
+    ("MPI_Pack", "outbuf"),
+    ("MPI_Pack_external", "outbuf"),
+    ("MPI_Unpack", "inbuf"),
+    ("MPI_Unpack_external", "inbuf"),
+}
+
+FAIL = "    if (mpi_errno) goto fn_fail;"
+
+
+def companion(buffer: str, role: str, names: list[str]) -> str | None:
+    """The parameter that goes with a buffer: sendbuf and 'count' give sendcount."""
+    prefix = buffer.replace("buf", "").replace("addr", "")
+    short = role.replace("datatype", "type")
+    candidates = (prefix + role, prefix + short, prefix + short + "s", role)
+    return next((name for name in candidates if name in names), None)
+
+
+def admit(call: str, buffer: str, names: list[str]) -> list[str]:
+    peers = {"sendbuf": ["dest"], "recvbuf": ["source"]}.get(buffer, ["dest", "source"])
+    peers = [peer for peer in peers if peer in names]
+    if len(peers) == 2:
+        peer = "dest == MPI_PROC_NULL ? source : dest"
+    else:
+        peer = peers[0] if peers else "MPI_ANY_SOURCE"
+    count = companion(buffer, "count", names)
+    datatype = companion(buffer, "datatype", names)
+    direct = "comm_ptr" if call in DIRECT else "NULL"
+    address = f"{buffer}_address"
+    arguments = f"{buffer}, {count}, {datatype}, {peer}, {direct}, &{address}"
+    return [
+        f"    void *{address};",
+        f"    mpi_errno = MPIR_Accel_admit({arguments});",
+        FAIL,
+        f"    {buffer} = {address};",
+    ]
+
+
+def refuse(call: str, buffer: str, names: list[str]) -> list[str]:
+    datatype = None if (call, buffer) in PACKED else companion(buffer, "datatype", names)
+    if datatype and datatype.endswith("types"):
+        peers = "ALL"
+        if "neighbor" in call.lower():
+            peers = "DESTINATIONS" if buffer == "sendbuf" else "SOURCES"
+        arguments = f"{buffer}, {datatype}, comm_ptr, MPIR_ACCEL_PEERS_{peers}"
+        hook = f'MPIR_Accel_refuse_each("{call}", {arguments})'
+    else:
+        hook = f'MPIR_Accel_refuse("{call}", {buffer}, {datatype or "MPI_BYTE"})'
+    return [f"    mpi_errno = {hook};", FAIL]
+
+
+def buffer_hooks(func: dict[str, Any]) -> list[str]:
+    call = func["name"]
+    if call in ADDRESS_ONLY or func["dir"] == "mpit":
+        return []
+    names = [parameter["name"] for parameter in func["parameters"]]
+    takes_devices = func["dir"] == "pt2pt" and call != "MPI_Buffer_attach"
+    hook = admit if takes_devices else refuse
+    lines = [
+        line
+        for parameter in func["parameters"]
+        if parameter["kind"] == "BUFFER"
+        for line in hook(call, parameter["name"], names)
+    ]
+    return ["if (MPIR_Accel_in_play()) {", *lines, "}"] if lines else []

@@ -1,0 +1,129 @@
+/* The hooks through which the bindings show us their buffer arguments. */
+
+#include "mpiimpl.h"
+
+#include "mpi/datatype/span.h"
+#include "mpi/datatype/tags.h"
+#include "mpi/errhan/error_code.h"
+
+/* NULL if the handle is predefined or no datatype at all: it has not been validated,
+ * and where the standard says that it is ignored, it never will be. */
+static MPIR_Datatype *derived_type(MPI_Datatype datatype)
+{
+    MPIR_Datatype *type;
+
+    if (HANDLE_IS_BUILTIN(datatype) || HANDLE_GET_MPI_KIND(datatype) != MPIR_DATATYPE ||
+        (HANDLE_GET_KIND(datatype) == HANDLE_KIND_DIRECT &&
+         HANDLE_INDEX(datatype) >= MPIR_DATATYPE_PREALLOC) ||
+        (HANDLE_GET_KIND(datatype) == HANDLE_KIND_INDIRECT &&
+         HANDLE_BLOCK_INDEX(datatype) >= HANDLE_NUM_INDICES))
+        return NULL;
+    MPIR_Datatype_get_ptr(datatype, type);
+    return type && type->handle == datatype && MPIR_Object_get_ref(type) > 0 ? type : NULL;
+}
+
+static accel_status_t address_of_cl_mem(void *mem, intptr_t offset, MPI_Aint true_lb,
+                                        void **address)
+{
+    void *start;
+    size_t size, first;
+
+    accel_status_t status = accel_opencl_address(mem, &start, &size);
+    if (status != ACCEL_OK)
+        return status;
+    /* Beyond the buffer lie addresses that would be taken for other memory. */
+    if (__builtin_add_overflow(offset, true_lb, &first) || first > size)
+        return accel_fail(ACCEL_ERR_BUFFER,
+                          "offset %jd is before the start or past the end of the cl_mem, "
+                          "which has %zu bytes",
+                          (intmax_t) ((uintmax_t) offset + (uintmax_t) true_lb), size);
+    *address = (void *) ((uintptr_t) start + (uintptr_t) offset);
+    return ACCEL_OK;
+}
+
+static accel_status_t admit(MPI_Aint count, MPI_Datatype datatype, bool check, void **address)
+{
+    MPIR_Datatype *type = derived_type(datatype);
+    MPIR_Accel_tags_t tags = MPIR_Accel_tags_of(type);
+    accel_status_t status = ACCEL_OK;
+    MPIR_Accel_span_t span;
+
+    if (type ? type->size == 0 : !HANDLE_IS_BUILTIN(datatype))
+        return ACCEL_OK;
+    if (type && tags.is_cl_mem)
+        status = address_of_cl_mem(*address, tags.cl_offset, type->true_lb, address);
+    if (status != ACCEL_OK || !check)
+        return status;
+    return MPIR_Accel_span_of(*address, count, datatype, &span);
+}
+
+int MPIR_Accel_admit(const void *buf, MPI_Aint count, MPI_Datatype datatype, int peer,
+                     const MPIR_Comm *direct, void **address)
+{
+    /* A communicator of one process bypasses the netmod. */
+    bool netmod_checks = direct && direct->remote_size > 1;
+
+    *address = (void *) buf;
+    if ((netmod_checks && !MPIR_Accel_tags_exist) || count <= 0 || peer == MPI_PROC_NULL)
+        return MPI_SUCCESS;
+    return MPIR_Accel_error_code(admit(count, datatype, !netmod_checks, address));
+}
+
+int MPIR_Accel_refuse(const char *call, const void *buf, MPI_Datatype datatype)
+{
+    MPIR_Datatype *type = derived_type(datatype);
+    accel_status_t status = ACCEL_OK;
+    accel_place_t place;
+
+    if (buf == MPI_IN_PLACE)
+        return MPI_SUCCESS;
+
+    bool is_device = MPIR_Accel_tags_of(type).is_cl_mem;
+    if (!is_device) {
+        status =
+            accel_locate((const void *) ((uintptr_t) buf + (type ? type->true_lb : 0)), &place);
+        is_device = place.backend != NULL;
+    }
+    if (is_device)
+        status = accel_fail(ACCEL_ERR_UNSUPPORTED,
+                            "%s takes only host memory, and was given device memory", call);
+    return MPIR_Accel_error_code(status);
+}
+
+/* ROMIO has a lock of its own, and does not hold MPICH's. */
+int MPIR_Accel_refuse_io(const char *call, const void *buf, MPI_Datatype datatype)
+{
+    if (!MPIR_Accel_in_play())
+        return MPI_SUCCESS;
+
+    MPID_THREAD_CS_ENTER(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+    int mpi_errno = MPIR_Accel_refuse(call, buf, datatype);
+    MPID_THREAD_CS_EXIT(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+    return mpi_errno;
+}
+
+static int count_peers(MPIR_Comm *comm, MPIR_Accel_peers_t peers)
+{
+    int sources = 0, destinations = 0, is_weighted;
+
+    if (!comm || MPIR_Object_get_ref(comm) <= 0)
+        return 0;
+    if (peers == MPIR_ACCEL_PEERS_ALL)
+        return comm->remote_size;
+    if (MPIR_Topology_get(comm))
+        MPIR_Topo_canon_nhb_count(comm, &sources, &destinations, &is_weighted);
+    return peers == MPIR_ACCEL_PEERS_SOURCES ? sources : destinations;
+}
+
+int MPIR_Accel_refuse_each(const char *call, const void *buf, const MPI_Datatype datatypes[],
+                           MPIR_Comm *comm, MPIR_Accel_peers_t peers)
+{
+    int mpi_errno = MPIR_Accel_refuse(call, buf, MPI_BYTE);
+    int count = buf == MPI_IN_PLACE || !datatypes ? 0 : count_peers(comm, peers);
+
+    for (int i = 0; i < count && mpi_errno == MPI_SUCCESS; i++) {
+        if (!HANDLE_IS_BUILTIN(datatypes[i]))
+            mpi_errno = MPIR_Accel_refuse(call, buf, datatypes[i]);
+    }
+    return mpi_errno;
+}

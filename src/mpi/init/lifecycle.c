@@ -1,0 +1,70 @@
+/* Starting and stopping with MPI, and saying what is supported. */
+
+#include "mpiimpl.h"
+
+#include "mpi/datatype/tags.h"
+#include "mpi/errhan/error_code.h"
+#include "mpi/init/report.h"
+#include "mpi_accel.h"
+#include "util/accel/accel.h"
+
+int MPIR_Accel_init(void)
+{
+    const accel_settings_text_t text = {
+        .pool_size = MPIR_CVAR_ACCEL_POOL_SIZE,
+        .chunk_size = MPIR_CVAR_ACCEL_CHUNK_SIZE,
+        .eager_size = MPIR_CVAR_ACCEL_EAGER_SIZE,
+        .num_streams = MPIR_CVAR_ACCEL_NUM_STREAMS,
+        .report = MPIR_CVAR_ACCEL_REPORT,
+    };
+
+    accel_status_t status = accel_settings_parse(&text, &accel_settings);
+    if (status != ACCEL_OK)
+        return MPIR_Accel_error_code(status);
+    accel_init(&accel_settings, MPIR_CVAR_ENABLE_GPU != 0);
+    MPIR_Accel_publish_counters();
+    return MPIR_Accel_tags_init();
+}
+
+void MPIR_Accel_finalize(void)
+{
+    if (accel_settings.report)
+        MPIR_Accel_report();
+    MPIR_Accel_tags_finalize();
+    accel_finalize();
+}
+
+/* Programs ask before MPI_Init too, when the environment has not been read yet. */
+static bool is_enabled(void)
+{
+    int enabled = 1;
+
+    if (MPIR_Errutil_is_initialized())
+        return MPIR_CVAR_ENABLE_GPU != 0;
+    MPL_env2int("MPICH_ENABLE_GPU", &enabled);
+    MPL_env2int("MPIR_PARAM_ENABLE_GPU", &enabled);
+    MPL_env2int("MPIR_CVAR_ENABLE_GPU", &enabled);
+    return enabled != 0;
+}
+
+bool MPIR_Accel_query_support(int gpu_type, int *is_supported)
+{
+    *is_supported = 0;
+    if (gpu_type != MPIX_GPU_SUPPORT_CUDA && gpu_type != MPIX_GPU_SUPPORT_OPENCL)
+        return false;
+    *is_supported =
+        is_enabled() &&
+        accel_is_supported(gpu_type == MPIX_GPU_SUPPORT_CUDA ? ACCEL_API_CUDA : ACCEL_API_OPENCL);
+    return true;
+}
+
+MPICH_API_PUBLIC int PMPIX_Query_opencl_support(void)
+{
+    int is_supported;
+
+    MPIR_Accel_query_support(MPIX_GPU_SUPPORT_OPENCL, &is_supported);
+    return is_supported;
+}
+
+MPICH_API_PUBLIC int MPIX_Query_opencl_support(void)
+    __attribute__((weak, alias("PMPIX_Query_opencl_support")));

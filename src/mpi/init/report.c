@@ -1,0 +1,71 @@
+#include "mpiimpl.h"
+
+#include "mpi/init/report.h"
+#include "util/counters.h"
+
+static const struct {
+    const char *name;
+    const char *description;
+} routes[ACCEL_ROUTE_COUNT] = {
+    [ACCEL_ROUTE_EAGER_SEND] = {"eager_send", "sent from a device in one piece"},
+    [ACCEL_ROUTE_PIPELINE_SEND] = {"pipeline_send", "sent through the pipeline"},
+    [ACCEL_ROUTE_PIPELINE_RECV] = {"pipeline_recv", "received through the pipeline"},
+    [ACCEL_ROUTE_WRITE_BEHIND_RECV] = {"write_behind_recv",
+                                       "written to a device as an ordinary message arrived"},
+    [ACCEL_ROUTE_LOCAL_COPY] = {"local_copy", "copied to or from a device within the process"},
+};
+
+static void publish(MPIR_T_pvar_class_t class, const char *name, const unsigned long long *value,
+                    const char *description)
+{
+    MPIR_T_PVAR_REGISTER_impl(class, MPI_UNSIGNED_LONG_LONG, name, (void *) value, 1,
+                              MPI_T_ENUM_NULL, MPI_T_VERBOSITY_USER_BASIC, MPI_T_BIND_NO_OBJECT,
+                              MPIR_T_PVAR_FLAG_READONLY | MPIR_T_PVAR_FLAG_CONTINUOUS, NULL, NULL,
+                              "ACCEL", description);
+}
+
+static void publish_route(accel_route_t route, const char *unit, const unsigned long long *value)
+{
+    char name[64], description[128];
+
+    snprintf(name, sizeof(name), "accel_%s_%s", routes[route].name, unit);
+    snprintf(description, sizeof(description), "The %s %s", unit, routes[route].description);
+    publish(MPI_T_PVAR_CLASS_COUNTER, name, value, description);
+}
+
+void MPIR_Accel_publish_counters(void)
+{
+    const pinned_pool_usage_t *pool = &accel_counters.pool;
+
+    for (accel_route_t route = 0; route < ACCEL_ROUTE_COUNT; route++) {
+        publish_route(route, "messages", &accel_counters.routes[route].messages);
+        publish_route(route, "bytes", &accel_counters.routes[route].bytes);
+    }
+    publish(MPI_T_PVAR_CLASS_COUNTER, "accel_pageable_chunks", &accel_counters.pageable_chunks,
+            "Chunks for which the pool had no slot");
+    publish(MPI_T_PVAR_CLASS_GENERIC, "accel_pool_bytes", &pool->budget, "The size of the pool");
+    publish(MPI_T_PVAR_CLASS_GENERIC, "accel_pool_pinned_bytes", &pool->pinned,
+            "How much of the pool is pinned");
+    publish(MPI_T_PVAR_CLASS_GENERIC, "accel_pool_used_bytes", &pool->used,
+            "How much of the pool is in use");
+    publish(MPI_T_PVAR_CLASS_GENERIC, "accel_pool_high_water_bytes", &pool->high_water,
+            "The most of the pool that has been in use at once");
+}
+
+void MPIR_Accel_report(void)
+{
+    const pinned_pool_usage_t *pool = &accel_counters.pool;
+    int rank = MPIR_Process.rank;
+
+    for (accel_route_t route = 0; route < ACCEL_ROUTE_COUNT; route++) {
+        if (accel_counters.routes[route].messages > 0)
+            fprintf(stderr, "mpi-accel rank %d: %s: %llu messages, %llu bytes\n", rank,
+                    routes[route].name, accel_counters.routes[route].messages,
+                    accel_counters.routes[route].bytes);
+    }
+    fprintf(stderr, "mpi-accel rank %d: pool: %llu bytes, %llu pinned, high-water mark %llu\n",
+            rank, pool->budget, pool->pinned, pool->high_water);
+    if (accel_counters.pageable_chunks > 0)
+        fprintf(stderr, "mpi-accel rank %d: no slot in the pool for %llu chunks\n", rank,
+                accel_counters.pageable_chunks);
+}

@@ -1,0 +1,68 @@
+/* What the patches call in MPICH's upper layer.
+ *
+ * Every MPICH file includes this header, so a change here rebuilds them all.
+ * It comes after mpi.h and mpl.h, and includes nothing else of ours.
+ */
+
+#ifndef MPIR_ACCEL_H_INCLUDED
+#define MPIR_ACCEL_H_INCLUDED
+
+#include <stdbool.h>
+
+struct MPIR_Comm;
+
+/* False while this process cannot have a device buffer; see util/accel/gate.h. */
+extern void *const volatile *accel_gate __attribute__((visibility("hidden")));
+#define MPIR_Accel_in_play() unlikely(*accel_gate != NULL)
+
+/* A hook that can take over an operation returns an MPI error code if it did,
+ * and this if the operation is MPICH's. */
+#define MPIR_ACCEL_DECLINED (-1)
+
+#define MPIR_ACCEL_DIVERT(hook_call)                                                               \
+    do {                                                                                           \
+        if (MPIR_Accel_in_play()) {                                                                \
+            int outcome_ = (hook_call);                                                            \
+            if (outcome_ != MPIR_ACCEL_DECLINED) {                                                 \
+                mpi_errno = outcome_;                                                              \
+                goto fn_exit;                                                                      \
+            }                                                                                      \
+        }                                                                                          \
+    } while (0)
+
+int MPIR_Accel_init(void);
+void MPIR_Accel_finalize(void);
+
+/* Always sets *is_supported. Returns false for a gpu_type that is not ours. */
+bool MPIR_Accel_query_support(int gpu_type, int *is_supported);
+
+int MPIR_Accel_vet_type_attr(MPI_Datatype datatype, int keyval, void *value);
+
+/* The hooks of the bindings. They run before MPICH's validation, so they leave
+ * bad handles and counts for MPICH to report. */
+
+/* Turns a tagged cl_mem into an address, and checks a device buffer's range.
+ * `direct` is the communicator of a call that goes straight to the netmod, which
+ * makes the same check; other calls give NULL. */
+int MPIR_Accel_admit(const void *buf, MPI_Aint count, MPI_Datatype datatype, int peer,
+                     const struct MPIR_Comm *direct, void **address);
+
+/* Fails if a call that needs host memory was given a device buffer. */
+int MPIR_Accel_refuse(const char *call, const void *buf, MPI_Datatype datatype);
+int MPIR_Accel_refuse_io(const char *call, const void *buf, MPI_Datatype datatype);
+
+/* The same for a buffer that has one datatype for each peer. */
+typedef enum {
+    MPIR_ACCEL_PEERS_ALL,
+    MPIR_ACCEL_PEERS_SOURCES,
+    MPIR_ACCEL_PEERS_DESTINATIONS,
+} MPIR_Accel_peers_t;
+int MPIR_Accel_refuse_each(const char *call, const void *buf, const MPI_Datatype datatypes[],
+                           struct MPIR_Comm *comm, MPIR_Accel_peers_t peers);
+
+/* Copies as much as fits. Returns `truncation`, the caller's verdict on the two
+ * sizes, unless the copy fails. */
+int MPIR_Accel_localcopy(const void *sendbuf, MPI_Aint sendcount, MPI_Datatype sendtype,
+                         void *recvbuf, MPI_Aint recvcount, MPI_Datatype recvtype, int truncation);
+
+#endif

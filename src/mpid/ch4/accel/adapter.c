@@ -1,0 +1,210 @@
+/* Where MPICH's UCX netmod meets the protocol: the only file here that sees its internals. */
+
+#include "mpidimpl.h"
+
+#include "mpi/errhan/error_code.h"
+#include "mpid/ch4/accel/recv.h"
+#include "mpid/ch4/accel/send.h"
+
+#include <sched.h>
+
+_Static_assert(MPIDI_CH4_MAX_VCIS == 1 &&
+                   MPICH_THREAD_GRANULARITY == MPICH_THREAD_GRANULARITY__GLOBAL,
+               "the protocol has one worker, and relies on MPICH's global lock");
+_Static_assert(MPIDI_UCX_TAG_BITS > MPIR_TAG_BITS_DEFAULT &&
+                   MPIDI_ACCEL_MARKER_BIT == UINT64_C(1) << MPIR_TAG_BITS_DEFAULT,
+               "the marker needs a spare bit in the tag");
+
+unsigned MPIDI_ACCEL_idle_polls;
+
+/* Lifecycle and progress */
+
+int MPIDI_ACCEL_init(ucp_worker_h worker)
+{
+    wire_worker = worker;
+    peers_init();
+    offers_init();
+    sends_init();
+    recvs_init();
+    write_behind_init();
+    return MPI_SUCCESS;
+}
+
+/* A send can outlive its request, and MPICH's own barrier in MPI_Finalize makes no
+ * progress. After this one, whatever has not been received never will be. */
+int MPIDI_ACCEL_quiesce(MPIR_Comm *world)
+{
+    MPIR_Errflag_t errflag = MPIR_ERR_NONE;
+    int mpi_errno = MPI_SUCCESS;
+
+    while (mpi_errno == MPI_SUCCESS && (MPIDI_ACCEL_busy > 0 || recvs_are_in_flight()))
+        mpi_errno = MPID_Progress_test(NULL);
+    return mpi_errno == MPI_SUCCESS ? MPIR_Barrier(world, &errflag) : mpi_errno;
+}
+
+void MPIDI_ACCEL_finalize(void)
+{
+    write_behind_finalize();
+    sends_finalize();
+    offers_finalize();
+    peers_finalize();
+}
+
+/* Without the lock, or this process's other threads could not use the core either. */
+void MPIDI_ACCEL_yield(void)
+{
+    MPIDI_ACCEL_idle_polls = 0;
+    MPID_THREAD_CS_EXIT(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+    sched_yield();
+    MPID_THREAD_CS_ENTER(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+}
+
+/* Requests */
+
+void MPIDI_ACCEL_hold_datatype(MPIR_Datatype *datatype)
+{
+    MPIR_Datatype_ptr_add_ref(datatype);
+}
+
+void MPIDI_ACCEL_drop_datatype(MPIR_Datatype *datatype)
+{
+    MPIR_Datatype_ptr_release(datatype);
+}
+
+/* One reference is the caller's, and one is ours until request_complete. */
+static MPIR_Request *create_request(MPIR_Request_kind_t kind, MPIR_Comm *comm)
+{
+    MPIR_Request *request = MPIR_Request_create_from_pool(kind, 0, 2);
+
+    if (!request)
+        accel_die("out of MPI requests");
+    MPIDI_UCX_REQ(request) = (MPIDI_UCX_request_t){0};
+    /* So that a failure reaches this communicator's error handler. */
+    request->comm = comm;
+    MPIR_Comm_add_ref(comm);
+    return request;
+}
+
+bool request_note_failure(request_t *request, accel_status_t status)
+{
+    if (status != ACCEL_OK && request->status.MPI_ERROR == MPI_SUCCESS)
+        request->status.MPI_ERROR = MPIR_Accel_error_code(status);
+    return status != ACCEL_OK;
+}
+
+offer_t *request_set_matched(request_t *request, ucp_tag_t tag)
+{
+    request->status.MPI_SOURCE = MPIDI_UCX_get_source(tag);
+    request->status.MPI_TAG = MPIDI_UCX_get_tag(tag);
+    MPIDI_UCX_REQ(request).accel.matched = true;
+    return MPIDI_UCX_REQ(request).accel.offer;
+}
+
+void request_set_received(request_t *request, size_t size, bool is_truncated)
+{
+    MPIR_STATUS_SET_COUNT(request->status, size);
+    if (is_truncated)
+        request->status.MPI_ERROR = MPI_ERR_TRUNCATE;
+}
+
+void request_set_cancelled(request_t *request)
+{
+    MPIR_STATUS_SET_CANCEL_BIT(request->status, TRUE);
+}
+
+ucp_ep_h request_sender(request_t *request)
+{
+    return request->comm ? MPIDI_UCX_COMM_TO_EP(request->comm, request->status.MPI_SOURCE, 0, 0)
+                         : NULL;
+}
+
+void request_complete(request_t *request)
+{
+    if (MPIDI_UCX_REQ(request).accel.datatype)
+        MPIDI_ACCEL_drop_datatype(MPIDI_UCX_REQ(request).accel.datatype);
+    MPIDIU_request_complete(request);
+}
+
+/* Sends and receives */
+
+int MPIDI_ACCEL_send(const void *buf, MPI_Aint count, MPI_Datatype datatype, MPIR_Comm *comm,
+                     ucp_ep_h ep, ucp_tag_t tag, int is_sync, MPIR_Request **request)
+{
+    MPIR_Accel_span_t span;
+    accel_status_t status = MPIR_Accel_span_of(buf, count, datatype, &span);
+
+    if (status != ACCEL_OK)
+        return MPIR_Accel_error_code(status);
+    if (!span.place.backend && (span.has_gaps || !peer_has_invited(ep, span.size)))
+        return MPIR_ACCEL_DECLINED;
+
+    *request = create_request(MPIR_REQUEST_KIND__SEND, comm);
+    send_post(&span, ep, tag, is_sync, *request);
+    return MPI_SUCCESS;
+}
+
+/* The receive may have completed already, but the caller's reference keeps the request. */
+static int posted(MPIR_Request *request, ucs_status_ptr_t ucp_request)
+{
+    if (UCS_PTR_IS_ERR(ucp_request))
+        wire_check("posting a receive", UCS_PTR_STATUS(ucp_request));
+    MPIDI_UCX_REQ(request).ucp_request = ucp_request;
+    return MPI_SUCCESS;
+}
+
+int MPIDI_ACCEL_recv(void *buf, MPI_Aint count, MPI_Datatype datatype, int source, int tag,
+                     MPIR_Comm *comm, int context_offset, MPIR_Request **request)
+{
+    MPIR_Accel_span_t span;
+    accel_status_t status = MPIR_Accel_span_of(buf, count, datatype, &span);
+
+    if (status != ACCEL_OK)
+        return MPIR_Accel_error_code(status);
+    if (!span.place.backend)
+        return MPIR_ACCEL_DECLINED;
+
+    *request = create_request(MPIR_REQUEST_KIND__RECV, comm);
+    recv_t *recv = recv_create(*request, RECV_INTO_DEVICE, span.size);
+    const ucp_request_param_t param = write_behind_prepare(recv, &span.place);
+    ucp_tag_t ucp_tag = MPIDI_UCX_recv_tag(tag, source, comm->recvcontext_id + context_offset);
+
+    return posted(*request, ucp_tag_recv_nbx(wire_worker, recv, 1, ucp_tag,
+                                             MPIDI_UCX_tag_mask(tag, source), &param));
+}
+
+int MPIDI_ACCEL_mrecv(void *buf, MPI_Aint count, MPI_Datatype datatype, MPIR_Request *message)
+{
+    MPIDI_UCX_request_t *probed = &MPIDI_UCX_REQ(message);
+    MPIR_Accel_span_t span;
+    accel_status_t status = MPIR_Accel_span_of(buf, count, datatype, &span);
+
+    if (status != ACCEL_OK)
+        return MPIR_Accel_error_code(status);
+    if (!span.place.backend)
+        return MPIR_ACCEL_DECLINED;
+
+    probed->accel = (MPIDI_ACCEL_request_t){.offer = probed->accel.offer, .matched = true};
+    recv_t *recv = recv_create(message, RECV_INTO_DEVICE, span.size);
+    const ucp_request_param_t param = write_behind_prepare(recv, &span.place);
+
+    return posted(message,
+                  ucp_tag_msg_recv_nbx(wire_worker, recv, 1, probed->message_handler, &param));
+}
+
+void MPIDI_ACCEL_recv_marker(MPIR_Request *request, void *ucp_request,
+                             const ucp_tag_recv_info_t *info)
+{
+    const MPIDI_ACCEL_request_t *user = &MPIDI_UCX_REQ(request).accel;
+    recv_t *recv;
+
+    if (user->datatype) {
+        recv = recv_create(request, RECV_INTO_HOST_WITH_GAPS, user->count * user->datatype->size);
+        recv->unpacker = (MPIR_Accel_unpacker_t){
+            .buf = user->buf, .count = user->count, .datatype = user->datatype->handle};
+    } else {
+        recv = recv_create(request, RECV_INTO_HOST, user->count);
+        recv->host = user->buf;
+    }
+    recv_matched_marker(recv, info->sender_tag);
+    ucp_request_free(ucp_request);
+}

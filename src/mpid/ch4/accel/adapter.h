@@ -1,0 +1,31 @@
+/* All that the protocol needs from MPICH. */
+
+#ifndef CH4_ACCEL_ADAPTER_H
+#define CH4_ACCEL_ADAPTER_H
+
+#include "util/status.h"
+
+#include <mpi.h>
+#include <mpl.h>
+#include <ucp/api/ucp.h>
+
+#include "mpidi_accel.h"
+
+typedef struct MPIR_Request request_t;
+
+/* Keeps the first failure, with its cause. Returns whether `status` is one. */
+bool request_note_failure(request_t *request, accel_status_t status);
+
+/* UCX has matched a receive, which can no longer be cancelled. Returns the offer
+ * that a matched probe has claimed for it, if any. */
+struct MPIDI_ACCEL_offer *request_set_matched(request_t *request, ucp_tag_t tag);
+void request_set_received(request_t *request, size_t size, bool is_truncated);
+void request_set_cancelled(request_t *request);
+
+/* The sender of a matched receive; NULL after a matched probe, which does not know it. */
+ucp_ep_h request_sender(request_t *request);
+
+/* The request must not be used afterwards. */
+void request_complete(request_t *request);
+
+#endif

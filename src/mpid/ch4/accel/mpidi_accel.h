@@ -1,0 +1,96 @@
+/* What the patches call in the UCX netmod.
+ *
+ * Every MPICH file includes this header, so a change here rebuilds them all.
+ * It comes after mpi.h, mpl.h and ucp.h, and includes nothing else of ours.
+ */
+
+#ifndef MPIDI_ACCEL_H_INCLUDED
+#define MPIDI_ACCEL_H_INCLUDED
+
+#include <stdbool.h>
+
+struct MPIDI_ACCEL_offer;
+struct MPIR_Comm;
+struct MPIR_Datatype;
+struct MPIR_Request;
+
+/* Set in the UCX tag of the empty message that stands for a pipelined one. MPI
+ * tags have 31 bits, so it is spare, and receives ignore it when they match. */
+#define MPIDI_ACCEL_MARKER_BIT (UINT64_C(1) << 31)
+
+/* Empty polls in a row after which a waiting process gives up its core. */
+#define MPIDI_ACCEL_POLLS_BEFORE_YIELD 64
+
+/* Our part of a receive request. Any receive may turn out to match a marker. */
+typedef struct {
+    void *buf;
+    size_t count;                    /* of datatype, or of bytes if that is NULL */
+    struct MPIR_Datatype *datatype;  /* referenced; only if it has gaps */
+    struct MPIDI_ACCEL_offer *offer; /* claimed by a matched probe */
+    bool matched;                    /* UCX is done with it: too late to cancel */
+} MPIDI_ACCEL_request_t;
+
+extern unsigned MPIDI_ACCEL_busy __attribute__((visibility("hidden")));
+extern unsigned MPIDI_ACCEL_idle_polls __attribute__((visibility("hidden")));
+
+int MPIDI_ACCEL_init(ucp_worker_h worker);
+/* Collective: afterwards no process needs another to finish a transfer. */
+int MPIDI_ACCEL_quiesce(struct MPIR_Comm *world);
+void MPIDI_ACCEL_finalize(void);
+
+/* For MPIR_ACCEL_DIVERT. */
+int MPIDI_ACCEL_send(const void *buf, MPI_Aint count, MPI_Datatype datatype, struct MPIR_Comm *comm,
+                     ucp_ep_h ep, ucp_tag_t tag, int is_sync, struct MPIR_Request **request);
+int MPIDI_ACCEL_recv(void *buf, MPI_Aint count, MPI_Datatype datatype, int source, int tag,
+                     struct MPIR_Comm *comm, int context_offset, struct MPIR_Request **request);
+int MPIDI_ACCEL_mrecv(void *buf, MPI_Aint count, MPI_Datatype datatype,
+                      struct MPIR_Request *message);
+
+/* Takes over a host receive, and its UCX request, that has matched a marker. */
+void MPIDI_ACCEL_recv_marker(struct MPIR_Request *request, void *ucp_request,
+                             const ucp_tag_recv_info_t *info);
+
+/* ucp_tag_probe_nb with true lengths. Removes the message if `claimed` is given. */
+ucp_tag_message_h MPIDI_ACCEL_probe(ucp_tag_t tag, ucp_tag_t tag_mask, ucp_tag_recv_info_t *info,
+                                    struct MPIDI_ACCEL_offer **claimed);
+
+void MPIDI_ACCEL_hold_datatype(struct MPIR_Datatype *datatype);
+void MPIDI_ACCEL_drop_datatype(struct MPIR_Datatype *datatype);
+unsigned MPIDI_ACCEL_advance(void);
+void MPIDI_ACCEL_yield(void);
+
+/* Before a host receive is posted. */
+static inline void MPIDI_ACCEL_remember(MPIDI_ACCEL_request_t *request, void *buf, size_t count,
+                                        struct MPIR_Datatype *datatype)
+{
+    request->buf = buf;
+    request->count = count;
+    request->datatype = datatype;
+    request->matched = false;
+    if (unlikely(datatype != NULL))
+        MPIDI_ACCEL_hold_datatype(datatype);
+}
+
+/* When UCX completes a host receive. If it was no marker, undoes the above. */
+static inline bool MPIDI_ACCEL_matched_marker(MPIDI_ACCEL_request_t *request, ucs_status_t status,
+                                              const ucp_tag_recv_info_t *info)
+{
+    if (unlikely(status == UCS_OK && (info->sender_tag & MPIDI_ACCEL_MARKER_BIT)))
+        return true;
+    if (unlikely(request->datatype != NULL))
+        MPIDI_ACCEL_drop_datatype(request->datatype);
+    return false;
+}
+
+/* After each poll of the worker, with the number of events that it handled. */
+static inline void MPIDI_ACCEL_progress(unsigned events)
+{
+    if (unlikely(MPIDI_ACCEL_busy != 0))
+        events += MPIDI_ACCEL_advance();
+    if (events != 0)
+        MPIDI_ACCEL_idle_polls = 0;
+    else if (++MPIDI_ACCEL_idle_polls >= MPIDI_ACCEL_POLLS_BEFORE_YIELD)
+        MPIDI_ACCEL_yield();
+}
+
+#endif

@@ -1,0 +1,133 @@
+#include "mpid/ch4/accel/offer.h"
+
+#include "mpid/ch4/accel/recv.h"
+#include "util/id_map.h"
+
+#include <stdlib.h>
+
+/* Never empty. Holds either offers or claims, never both. */
+typedef struct {
+    uint64_t tag; /* first, for the id_map */
+    STAILQ_HEAD(, MPIDI_ACCEL_offer) entries;
+} queue_t;
+
+static id_map_t queues;
+
+static offer_t *first_entry(ucp_tag_t tag)
+{
+    const queue_t *queue = id_map_find(&queues, tag);
+
+    return queue ? STAILQ_FIRST(&queue->entries) : NULL;
+}
+
+static void remove_first_entry(ucp_tag_t tag)
+{
+    queue_t *queue = id_map_find(&queues, tag);
+
+    STAILQ_REMOVE_HEAD(&queue->entries, link);
+    if (STAILQ_EMPTY(&queue->entries)) {
+        id_map_remove(&queues, tag);
+        free(queue);
+    }
+}
+
+static offer_t *append_entry(ucp_tag_t tag)
+{
+    queue_t *queue = id_map_find(&queues, tag);
+    offer_t *entry = accel_zalloc(sizeof(*entry));
+
+    if (!queue) {
+        queue = accel_malloc(sizeof(*queue));
+        queue->tag = tag;
+        STAILQ_INIT(&queue->entries);
+        id_map_add(&queues, &queue->tag);
+    }
+    STAILQ_INSERT_TAIL(&queue->entries, entry, link);
+    return entry;
+}
+
+/* The offer of the next unmatched marker with this tag, if it has arrived. */
+static offer_t *next_offer(ucp_tag_t tag)
+{
+    offer_t *entry = first_entry(tag);
+
+    return entry && !entry->claimant ? entry : NULL;
+}
+
+void offer_claim(ucp_tag_t tag, recv_t *recv)
+{
+    offer_t *offer = next_offer(tag);
+
+    if (offer) {
+        remove_first_entry(tag);
+        recv_accept(recv, offer);
+    } else {
+        append_entry(tag)->claimant = recv;
+    }
+}
+
+static ucs_status_t on_offer(void *unused, const void *header, size_t header_size, void *data,
+                             size_t size, const ucp_am_recv_param_t *param)
+{
+    wire_offer_t terms;
+
+    (void) unused, (void) data, (void) size;
+    wire_read(&terms, sizeof(terms), header, header_size);
+
+    offer_t *entry = first_entry(terms.tag);
+    if (entry && entry->claimant)
+        remove_first_entry(terms.tag);
+    else
+        entry = append_entry(terms.tag);
+    entry->terms = terms;
+    entry->peer = peer_of(param->reply_ep);
+    if (entry->claimant)
+        recv_accept(entry->claimant, entry);
+    return UCS_OK;
+}
+
+ucp_tag_message_h MPIDI_ACCEL_probe(ucp_tag_t tag, ucp_tag_t tag_mask, ucp_tag_recv_info_t *info,
+                                    offer_t **claimed)
+{
+    ucp_tag_message_h message = ucp_tag_probe_nb(wire_worker, tag, tag_mask, 0, info);
+    offer_t *offer = NULL;
+
+    if (!message)
+        return NULL;
+    if (info->sender_tag & MPIDI_ACCEL_MARKER_BIT) {
+        /* Until its length is known, the message has not arrived. */
+        offer = next_offer(info->sender_tag);
+        if (!offer)
+            return NULL;
+    }
+    if (claimed) {
+        message = ucp_tag_probe_nb(wire_worker, tag, tag_mask, 1, info);
+        *claimed = offer;
+        if (offer)
+            remove_first_entry(info->sender_tag);
+    }
+    if (offer)
+        info->length = offer->terms.size;
+    return message;
+}
+
+void offers_init(void)
+{
+    wire_listen(WIRE_OFFER, on_offer);
+}
+
+static void free_queue(void *object)
+{
+    queue_t *queue = object;
+
+    for (offer_t *entry = STAILQ_FIRST(&queue->entries), *next; entry; entry = next) {
+        next = STAILQ_NEXT(entry, link);
+        free(entry);
+    }
+    free(queue);
+}
+
+void offers_finalize(void)
+{
+    id_map_clear(&queues, free_queue);
+}

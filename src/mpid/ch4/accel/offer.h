@@ -1,0 +1,25 @@
+/* Pairs markers with offers. For each tag the k-th of one goes with the k-th of the
+ * other, and either may come first. */
+
+#ifndef CH4_ACCEL_OFFER_H
+#define CH4_ACCEL_OFFER_H
+
+#include "mpid/ch4/accel/peer.h"
+#include "mpid/ch4/accel/wire.h"
+
+struct recv;
+
+typedef struct MPIDI_ACCEL_offer {
+    STAILQ_ENTRY(MPIDI_ACCEL_offer) link;
+    wire_offer_t terms;
+    peer_t *peer;
+    struct recv *claimant; /* if set, the offer has not arrived and this is its place */
+} offer_t;
+
+void offers_init(void);
+void offers_finalize(void);
+
+/* For a receive that has matched a marker: calls recv_accept, now or on arrival. */
+void offer_claim(ucp_tag_t tag, struct recv *recv);
+
+#endif

@@ -1,0 +1,120 @@
+#include "mpid/ch4/accel/peer.h"
+
+#include "mpid/ch4/accel/wire.h"
+#include "util/accel/gate.h"
+#include "util/id_map.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+/* From here on, the pipeline's handshake costs less than the extra host copy and the
+ * small fragments of an ordinary message into device memory. */
+#define INVITATION_SIZE ((size_t) 1 << 20)
+
+/* How long an idle lane waits for a slot. */
+#define PATIENCE_SECONDS 0.02
+
+static id_map_t peers;
+
+peer_t *peer_of(ucp_ep_h ep)
+{
+    peer_t *peer = id_map_find(&peers, (uintptr_t) ep);
+
+    if (peer)
+        return peer;
+    peer = accel_zalloc(sizeof(*peer));
+    peer->ep = (uintptr_t) ep;
+    TAILQ_INIT(&peer->out.sends);
+    TAILQ_INIT(&peer->out.chunks);
+    TAILQ_INIT(&peer->in.chunks);
+    id_map_add(&peers, &peer->ep);
+    return peer;
+}
+
+ucp_ep_h peer_ep(const peer_t *peer)
+{
+    return (ucp_ep_h) peer->ep;
+}
+
+static void free_peer(void *object)
+{
+    peer_t *peer = object;
+
+    task_sleep(&peer->out.task);
+    task_sleep(&peer->in.task);
+    free(peer);
+}
+
+void peers_finalize(void)
+{
+    id_map_clear(&peers, free_peer);
+}
+
+/* Invitations */
+
+void peer_consider_inviting(ucp_ep_h ep, size_t size)
+{
+    const wire_invitation_t invitation = {.least_size = INVITATION_SIZE};
+
+    if (!ep || size < INVITATION_SIZE)
+        return;
+
+    peer_t *peer = peer_of(ep);
+    if (!peer->is_invited)
+        wire_send(ep, WIRE_INVITATION, &invitation, sizeof(invitation));
+    peer->is_invited = true;
+}
+
+static ucs_status_t on_invitation(void *unused, const void *header, size_t header_size, void *data,
+                                  size_t size, const ucp_am_recv_param_t *param)
+{
+    wire_invitation_t invitation;
+
+    (void) unused, (void) data, (void) size;
+    wire_read(&invitation, sizeof(invitation), header, header_size);
+    peer_of(param->reply_ep)->invited_from = invitation.least_size;
+    /* This process may have no device of its own. */
+    accel_gate_open();
+    return UCS_OK;
+}
+
+bool peer_has_invited(ucp_ep_h ep, size_t size)
+{
+    const peer_t *peer = size >= INVITATION_SIZE ? id_map_find(&peers, (uintptr_t) ep) : NULL;
+
+    return peer && peer->invited_from > 0 && size >= peer->invited_from;
+}
+
+void peers_init(void)
+{
+    wire_listen(WIRE_INVITATION, on_invitation);
+}
+
+/* Slots */
+
+static double now(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double) time.tv_sec + 1e-9 * (double) time.tv_nsec;
+}
+
+/* The pool may be held by chunks for a peer that has left MPI for a while, or for
+ * good. A lane that has waited long enough goes on with one pageable chunk at a time. */
+bool appetite_feed(appetite_t *appetite, bool is_lane_idle, accel_buffer_t *buffer,
+                   pinned_use_t use, size_t size, accel_stage_t *stage)
+{
+    if (accel_stage_pinned(buffer, use, size, stage)) {
+        appetite->refused_since = 0;
+        return true;
+    }
+    if (!is_lane_idle)
+        return false;
+    if (appetite->refused_since == 0)
+        appetite->refused_since = now();
+    if (now() - appetite->refused_since < PATIENCE_SECONDS)
+        return false;
+    accel_stage_pageable(size, stage);
+    return true;
+}

@@ -1,0 +1,63 @@
+/* What we keep for each process that we have pipelined with.
+ *
+ * Chunks flow in two lanes for each peer, not for each message. So the slots in use
+ * do not grow with the number of messages, and a slow peer holds up only itself.
+ */
+
+#ifndef CH4_ACCEL_PEER_H
+#define CH4_ACCEL_PEER_H
+
+#include "mpid/ch4/accel/task.h"
+#include "util/accel/accel.h"
+
+#include <ucp/api/ucp.h>
+
+/* The most chunks that a lane works on at once. */
+enum {
+    LANE_DEPTH = 8
+};
+
+/* A lane's history of asking for slots. */
+typedef struct {
+    double refused_since; /* 0 if the last request was granted */
+} appetite_t;
+
+typedef struct {
+    task_t task;
+    appetite_t appetite;
+    TAILQ_HEAD(, send) sends; /* answered, with bytes that are in no chunk yet */
+    TAILQ_HEAD(, out_chunk) chunks;
+    unsigned depth;
+} out_lane_t;
+
+typedef struct {
+    task_t task;
+    appetite_t appetite;
+    TAILQ_HEAD(, in_chunk) chunks;
+} in_lane_t;
+
+typedef struct {
+    uint64_t ep; /* first, for the id_map */
+    out_lane_t out;
+    in_lane_t in;
+    size_t invited_from; /* it wants our host buffers of this size offered; 0 if none */
+    bool is_invited;     /* we have asked the same of it */
+} peer_t;
+
+void peers_init(void);
+void peers_finalize(void);
+
+peer_t *peer_of(ucp_ep_h ep);
+ucp_ep_h peer_ep(const peer_t *peer);
+
+/* An ordinary message of `size` bytes from this endpoint went to device memory. */
+void peer_consider_inviting(ucp_ep_h ep, size_t size);
+
+/* Whether a host buffer of `size` bytes should be offered to this endpoint. */
+bool peer_has_invited(ucp_ep_h ep, size_t size);
+
+/* Gets a stage for a lane's next chunk, or returns false to be asked again later. */
+bool appetite_feed(appetite_t *appetite, bool is_lane_idle, accel_buffer_t *buffer,
+                   pinned_use_t use, size_t size, accel_stage_t *stage);
+
+#endif

@@ -1,0 +1,83 @@
+/* Receives that we take part in: those into device memory, and those that match a marker.
+ *
+ * A device receive cannot know its sender's kind of memory. So it is posted to UCX
+ * for an ordinary message, which is written behind, and turns to the pipeline if it
+ * matches a marker instead.
+ */
+
+#ifndef CH4_ACCEL_RECV_H
+#define CH4_ACCEL_RECV_H
+
+#include "mpi/datatype/unpacker.h"
+#include "mpid/ch4/accel/adapter.h"
+#include "mpid/ch4/accel/offer.h"
+#include "util/counters.h"
+
+typedef enum {
+    RECV_INTO_DEVICE,
+    RECV_INTO_HOST,
+    RECV_INTO_HOST_WITH_GAPS,
+} recv_target_t;
+
+typedef struct recv {
+    uint64_t id; /* first, for the id_map */
+    task_t task;
+    request_t *request;
+
+    recv_target_t target;
+    union {
+        accel_buffer_t buffer;
+        char *host;
+        MPIR_Accel_unpacker_t unpacker;
+    };
+    size_t capacity;
+    size_t accepted;
+    bool is_truncated;
+    bool has_failed; /* the data is still taken, so that the sender can finish */
+
+    /* The pipeline */
+    offer_t *offer;
+    size_t announced; /* bytes whose chunks we have heard of */
+    size_t finished;
+
+    /* Write-behind */
+    TAILQ_HEAD(piece_list, piece) pieces;
+    unsigned piece_count;
+    bool has_arrived;
+} recv_t;
+
+void recvs_init(void);
+
+/* Whether a sender has been told to go ahead, and has not finished. */
+bool recvs_are_in_flight(void);
+
+/* The caller then sets the member of the union that goes with the target. */
+recv_t *recv_create(request_t *request, recv_target_t target, size_t capacity);
+
+/* UCX has completed the receive with a marker. */
+void recv_matched_marker(recv_t *recv, ucp_tag_t tag);
+
+/* Opens the place. The result describes the receive to ucp_tag_recv_nbx or
+ * ucp_tag_msg_recv_nbx, whose buffer must be `recv` and whose count 1. */
+ucp_request_param_t write_behind_prepare(recv_t *recv, const accel_place_t *place);
+void write_behind_init(void);
+void write_behind_finalize(void);
+
+/* Between the files of the receiving side */
+
+/* Takes the offer over. */
+void recv_accept(recv_t *recv, offer_t *offer);
+
+/* `descriptor` is UCX's, for fetching the payload; NULL if there is none. */
+void in_lane_add(recv_t *recv, size_t offset, size_t size, void *descriptor);
+
+void recv_note_failure(recv_t *recv, accel_status_t status);
+
+/* False while a device buffer waits for the application's stream. */
+bool recv_is_ready(recv_t *recv);
+
+/* Every accepted byte has been through the lane. */
+void recv_finish_pipeline(recv_t *recv);
+void recv_finish(recv_t *recv, accel_route_t route);
+
+#endif

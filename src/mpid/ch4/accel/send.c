@@ -1,0 +1,169 @@
+/* Choosing a send's route, and the pipeline's handshake. */
+
+#include "mpid/ch4/accel/send.h"
+
+#include "mpid/ch4/accel/wire.h"
+#include "util/counters.h"
+#include "util/id_map.h"
+
+#include <stdlib.h>
+
+static id_map_t unanswered;
+static uint64_t next_id;
+
+void send_note_failure(send_t *send, accel_status_t status)
+{
+    if (request_note_failure(send->request, status))
+        send->has_failed = true;
+}
+
+static void complete_request(send_t *send, size_t bytes)
+{
+    request_t *request = send->request;
+
+    send->request = NULL;
+    accel_buffer_close(&send->buffer);
+    if (!send->has_failed)
+        accel_count_message(ACCEL_ROUTE_PIPELINE_SEND, bytes);
+    request_complete(request);
+}
+
+void send_finish(send_t *send)
+{
+    if (send->request)
+        complete_request(send, send->accepted);
+    accel_stage_release(&send->snapshot);
+    free(send);
+}
+
+/* Programs count on small sends not waiting for the receiver. One that is in the
+ * pipeline only because its stream was busy should not surprise them. */
+static void complete_early(send_t *send)
+{
+    send->snapshot.host = accel_malloc(send->size);
+    send->host = send->snapshot.host;
+    send_note_failure(send,
+                      accel_copy(&send->buffer, ACCEL_TO_HOST, 0, send->snapshot.host, send->size));
+    complete_request(send, send->size);
+}
+
+/* Runs until the buffer is ready, and again when the answer comes. */
+static unsigned await_start(task_t *task)
+{
+    send_t *send = TASK_OWNER(task, send_t);
+    accel_status_t status;
+
+    if (!accel_buffer_test_ready(&send->buffer, &status)) {
+        task_wake(task);
+        return 0;
+    }
+    send_note_failure(send, status);
+
+    if (!send->is_answered) {
+        if (send->may_complete_early && !send->has_failed)
+            complete_early(send);
+    } else if (send->accepted == 0) {
+        send_finish(send);
+    } else {
+        out_lane_add(send);
+    }
+    return 1;
+}
+
+static ucs_status_t on_answer(void *unused, const void *header, size_t header_size, void *data,
+                              size_t size, const ucp_am_recv_param_t *param)
+{
+    wire_answer_t answer;
+
+    (void) unused, (void) data, (void) size, (void) param;
+    wire_read(&answer, sizeof(answer), header, header_size);
+
+    send_t *send = id_map_find(&unanswered, answer.send_id);
+    if (!send || answer.accepted > send->size || answer.largest_chunk == 0)
+        accel_die("a peer's answer fits no send of this process");
+    id_map_remove(&unanswered, send->id);
+
+    send->is_answered = true;
+    send->recv_id = answer.recv_id;
+    send->accepted = answer.accepted;
+    send->chunk_size = answer.largest_chunk;
+    if (send->buffer.device)
+        send->chunk_size =
+            MPL_MIN(send->chunk_size, accel_settings_chunk(&accel_settings, send->accepted));
+    if (answer.ends_invitation)
+        send->peer->invited_from = 0;
+    task_wake(&send->task);
+    return UCS_OK;
+}
+
+static void offer(send_t *send, ucp_tag_t tag, bool is_invited)
+{
+    const wire_offer_t terms = {
+        .tag = tag | MPIDI_ACCEL_MARKER_BIT,
+        .send_id = send->id = next_id++,
+        .size = send->size,
+        .is_invited = is_invited,
+    };
+
+    id_map_add(&unanswered, &send->id);
+    if (send->buffer.fence)
+        task_wake(&send->task);
+    wire_send(peer_ep(send->peer), WIRE_OFFER, &terms, sizeof(terms));
+    wire_send_marker(peer_ep(send->peer), terms.tag);
+}
+
+/* The caller must not wait for a stream that it named, but may for its own plain copy. */
+static bool is_ready_for_eager(accel_buffer_t *buffer, accel_status_t *status)
+{
+    if (buffer->place.after.is_set)
+        return accel_buffer_test_ready(buffer, status) && *status == ACCEL_OK;
+    *status = accel_buffer_wait_ready(buffer);
+    return *status == ACCEL_OK;
+}
+
+void send_post(const MPIR_Accel_span_t *span, ucp_ep_h ep, ucp_tag_t tag, bool is_sync,
+               request_t *request)
+{
+    bool is_device = span->place.backend != NULL;
+    bool is_small = is_device && span->size <= accel_settings.eager_size;
+    accel_buffer_t buffer = {0};
+    accel_status_t status = is_device ? accel_buffer_open(&span->place, &buffer) : ACCEL_OK;
+
+    if (is_small && status == ACCEL_OK && is_ready_for_eager(&buffer, &status) &&
+        eager_send(&buffer, span->size, ep, tag, is_sync, request) == ACCEL_OK)
+        return;
+
+    /* A send that has failed is offered too: only the pipeline can tell the receiver. */
+    send_t *send = accel_malloc(sizeof(*send));
+    *send = (send_t){
+        .task.run = await_start,
+        .peer = peer_of(ep),
+        .request = request,
+        .buffer = buffer,
+        .host = is_device ? NULL : span->start,
+        .size = span->size,
+        .may_complete_early = is_small && !is_sync,
+    };
+    send_note_failure(send, status);
+    offer(send, tag, !is_device);
+}
+
+void sends_init(void)
+{
+    wire_listen(WIRE_ANSWER, on_answer);
+}
+
+static void abandon(void *object)
+{
+    send_t *send = object;
+
+    task_sleep(&send->task);
+    accel_buffer_close(&send->buffer);
+    accel_stage_release(&send->snapshot);
+    free(send);
+}
+
+void sends_finalize(void)
+{
+    id_map_clear(&unanswered, abandon);
+}

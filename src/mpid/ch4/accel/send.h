@@ -1,0 +1,58 @@
+/* Sending contiguous memory by the eager route or the pipeline.
+ *
+ * Either way the tagged message, which UCX matches, leaves before the MPI call returns.
+ * That is what keeps MPI's order, whatever the sizes and the kinds of memory.
+ */
+
+#ifndef CH4_ACCEL_SEND_H
+#define CH4_ACCEL_SEND_H
+
+#include "mpi/datatype/span.h"
+#include "mpid/ch4/accel/adapter.h"
+#include "mpid/ch4/accel/peer.h"
+
+/* A pipelined send. */
+typedef struct send {
+    uint64_t id; /* first, for the id_map */
+    task_t task;
+    TAILQ_ENTRY(send) link;
+    peer_t *peer;
+    request_t *request; /* NULL if it has completed early, leaving a snapshot */
+
+    accel_buffer_t buffer; /* the data: open if it is on a device, */
+    const char *host;      /* or else here */
+    accel_stage_t snapshot;
+    size_t size;
+    bool may_complete_early;
+    bool has_failed;
+
+    bool is_answered;
+    uint64_t recv_id;
+    size_t accepted;
+    size_t chunk_size;
+
+    size_t issued;   /* bytes that have been put in chunks */
+    size_t finished; /* bytes whose chunks have left */
+} send_t;
+
+void sends_init(void);
+void sends_finalize(void);
+
+/* Every outcome, a driver's failure included, is reported through the request. */
+void send_post(const MPIR_Accel_span_t *span, ucp_ep_h ep, ucp_tag_t tag, bool is_sync,
+               request_t *request);
+
+/* Between the files of the sending side */
+
+/* Copies a ready buffer, sends it as an ordinary message and closes it. If the copy
+ * fails, nothing is sent and the buffer stays open. */
+accel_status_t eager_send(accel_buffer_t *buffer, size_t size, ucp_ep_h ep, ucp_tag_t tag,
+                          bool is_sync, request_t *request);
+
+/* Moves the accepted bytes of an answered, ready send, and then calls send_finish. */
+void out_lane_add(send_t *send);
+
+void send_note_failure(send_t *send, accel_status_t status);
+void send_finish(send_t *send);
+
+#endif

@@ -1,0 +1,40 @@
+#include "mpid/ch4/accel/task.h"
+
+#include "mpid/ch4/accel/adapter.h"
+
+/* The number of tasks that are awake. */
+unsigned MPIDI_ACCEL_busy;
+
+static TAILQ_HEAD(, task) awake = TAILQ_HEAD_INITIALIZER(awake);
+
+void task_wake(task_t *task)
+{
+    if (task->is_awake)
+        return;
+    TAILQ_INSERT_TAIL(&awake, task, link);
+    task->is_awake = true;
+    MPIDI_ACCEL_busy++;
+}
+
+void task_sleep(task_t *task)
+{
+    if (!task->is_awake)
+        return;
+    TAILQ_REMOVE(&awake, task, link);
+    task->is_awake = false;
+    MPIDI_ACCEL_busy--;
+}
+
+/* One round. A task that wakes itself goes to the back, so all take turns. */
+unsigned MPIDI_ACCEL_advance(void)
+{
+    unsigned steps = 0;
+
+    for (unsigned turns = MPIDI_ACCEL_busy; turns > 0 && !TAILQ_EMPTY(&awake); turns--) {
+        task_t *task = TAILQ_FIRST(&awake);
+
+        task_sleep(task);
+        steps += task->run(task);
+    }
+    return steps;
+}

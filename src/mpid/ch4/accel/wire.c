@@ -1,0 +1,118 @@
+#include "mpid/ch4/accel/wire.h"
+
+#include "util/status.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define WITH_CALLBACK (UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA)
+
+ucp_worker_h wire_worker;
+
+void wire_check(const char *call, ucs_status_t status)
+{
+    /* Finalizing cancels whatever the peer never took. */
+    if (status != UCS_OK && status != UCS_ERR_CANCELED)
+        accel_die("%s failed: %s", call, ucs_status_string(status));
+}
+
+/* Whether a call is over already, so that its callback will not run. */
+static bool is_over(const char *call, ucs_status_ptr_t result)
+{
+    if (UCS_PTR_IS_PTR(result))
+        return false;
+    wire_check(call, UCS_PTR_STATUS(result));
+    return true;
+}
+
+void wire_listen(wire_id_t id, ucp_am_recv_callback_t handler)
+{
+    const ucp_am_handler_param_t param = {
+        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
+                      UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS,
+        .id = id,
+        .flags = UCP_AM_FLAG_WHOLE_MSG,
+        .cb = handler,
+    };
+
+    wire_check("ucp_worker_set_am_recv_handler",
+               ucp_worker_set_am_recv_handler(wire_worker, &param));
+}
+
+void wire_read(void *message, size_t size, const void *header, size_t header_size)
+{
+    if (header_size != size)
+        accel_die("a peer sent a header of %zu bytes, not %zu: do all ranks use the same library?",
+                  header_size, size);
+    memcpy(message, header, size);
+}
+
+static void free_when_sent(void *request, ucs_status_t status, void *memory)
+{
+    wire_check("a send", status);
+    free(memory);
+    ucp_request_free(request);
+}
+
+static void flag_when_sent(void *request, ucs_status_t status, void *is_sent)
+{
+    wire_check("sending a chunk", status);
+    *(bool *) is_sent = true;
+    ucp_request_free(request);
+}
+
+static void flag_when_fetched(void *request, ucs_status_t status, size_t size, void *has_arrived)
+{
+    (void) size;
+    wire_check("fetching a chunk", status);
+    *(bool *) has_arrived = true;
+    ucp_request_free(request);
+}
+
+void wire_send(ucp_ep_h ep, wire_id_t id, const void *message, size_t size)
+{
+    void *copy = memcpy(accel_malloc(size), message, size);
+    const ucp_request_param_t param = {
+        .op_attr_mask = WITH_CALLBACK | UCP_OP_ATTR_FIELD_FLAGS,
+        .flags = UCP_AM_SEND_FLAG_EAGER | UCP_AM_SEND_FLAG_REPLY,
+        .cb.send = free_when_sent,
+        .user_data = copy,
+    };
+
+    if (is_over("ucp_am_send_nbx", ucp_am_send_nbx(ep, id, copy, size, NULL, 0, &param)))
+        free(copy);
+}
+
+void wire_send_marker(ucp_ep_h ep, ucp_tag_t tag)
+{
+    const ucp_request_param_t param = {.op_attr_mask = WITH_CALLBACK, .cb.send = free_when_sent};
+
+    is_over("ucp_tag_send_nbx", ucp_tag_send_nbx(ep, NULL, 0, tag, &param));
+}
+
+void wire_send_chunk(ucp_ep_h ep, const wire_chunk_t *chunk, const void *payload, bool *is_sent)
+{
+    const ucp_request_param_t param = {
+        .op_attr_mask = WITH_CALLBACK | UCP_OP_ATTR_FIELD_FLAGS,
+        .flags = chunk->has_failed ? UCP_AM_SEND_FLAG_EAGER : UCP_AM_SEND_FLAG_RNDV,
+        .cb.send = flag_when_sent,
+        .user_data = is_sent,
+    };
+
+    if (is_over("ucp_am_send_nbx", ucp_am_send_nbx(ep, WIRE_CHUNK, chunk, sizeof(*chunk), payload,
+                                                   chunk->has_failed ? 0 : chunk->size, &param)))
+        *is_sent = true;
+}
+
+void wire_fetch_chunk(void *descriptor, void *payload, size_t size, bool *has_arrived)
+{
+    const ucp_request_param_t param = {
+        .op_attr_mask = WITH_CALLBACK,
+        .cb.recv_am = flag_when_fetched,
+        .user_data = has_arrived,
+    };
+
+    if (is_over("ucp_am_recv_data_nbx",
+                ucp_am_recv_data_nbx(wire_worker, descriptor, payload, size, &param)))
+        *has_arrived = true;
+}

@@ -1,0 +1,295 @@
+/* The part of the device layer that is the same for every back end. */
+
+#include "util/accel/backend.h"
+
+#include "util/accel/cuda/driver.h"
+#include "util/accel/gate.h"
+#include "util/counters.h"
+
+#include <stdlib.h>
+
+static const accel_backend_t *const backends[ACCEL_API_COUNT] = {
+    [ACCEL_API_CUDA] = &accel_cuda_backend,
+    [ACCEL_API_OPENCL] = &accel_opencl_backend,
+};
+
+static struct {
+    bool enabled;
+    unsigned queue_count;
+    size_t slot_size;
+    pinned_pool_t *pool;
+    LIST_HEAD(, accel_device) devices;
+} layer;
+
+/* Devices */
+
+static accel_status_t pin_share(pinned_owner_t *owner, pinned_memory_t *memory)
+{
+    accel_device_t *device = (accel_device_t *) owner;
+
+    return device->backend->pin(device, memory);
+}
+
+static void unpin_share(pinned_owner_t *owner, const pinned_memory_t *memory)
+{
+    accel_device_t *device = (accel_device_t *) owner;
+
+    device->backend->unpin(device, memory);
+}
+
+static void close_device(accel_device_t *device)
+{
+    LIST_REMOVE(device, link);
+    device->backend->drain_device(device);
+    pinned_pool_leave(layer.pool, &device->pool_share);
+    device->backend->close_device(device);
+    free(device);
+}
+
+static void close_unwanted_devices(void)
+{
+    for (accel_device_t *device = LIST_FIRST(&layer.devices), *next; device; device = next) {
+        next = LIST_NEXT(device, link);
+        if (device->open_buffers == 0 && !device->backend->is_wanted(device))
+            close_device(device);
+    }
+}
+
+static accel_status_t open_device(const accel_place_t *place, accel_device_t **opened)
+{
+    accel_device_t *device = accel_zalloc(place->backend->device_size);
+
+    device->pool_share = (pinned_owner_t){.pin = pin_share, .unpin = unpin_share};
+    device->backend = place->backend;
+    device->context = place->context;
+    device->unit = place->unit;
+    device->queue_count = layer.queue_count;
+
+    accel_status_t status = device->backend->open_device(device);
+    if (status != ACCEL_OK) {
+        device->backend->close_device(device);
+        free(device);
+        return status;
+    }
+    LIST_INSERT_HEAD(&layer.devices, device, link);
+    pinned_pool_join(layer.pool, &device->pool_share);
+    *opened = device;
+    return ACCEL_OK;
+}
+
+static accel_status_t device_of(const accel_place_t *place, accel_device_t **found)
+{
+    accel_device_t *device;
+
+    LIST_FOREACH (device, &layer.devices, link) {
+        if (device->backend == place->backend && device->context == place->context &&
+            device->unit == place->unit && device->backend->is_alive(device)) {
+            *found = device;
+            return ACCEL_OK;
+        }
+    }
+    /* A new context is often the successor of an old one, whose share it can have. */
+    close_unwanted_devices();
+    return open_device(place, found);
+}
+
+/* The layer */
+
+void accel_init(const accel_settings_t *settings, bool enabled)
+{
+    layer.enabled = enabled;
+    layer.queue_count = settings->num_streams;
+    layer.slot_size = settings->chunk_size;
+    layer.pool =
+        pinned_pool_create(settings->pool_size, settings->chunk_size, &accel_counters.pool);
+    if (!enabled)
+        return;
+    /* In this order, a driver that another thread is loading cannot be missed. */
+    accel_gate_watch();
+    if (cuda_driver_if_loaded())
+        accel_gate_open();
+}
+
+void accel_finalize(void)
+{
+    for (accel_device_t *device = LIST_FIRST(&layer.devices), *next; device; device = next) {
+        next = LIST_NEXT(device, link);
+        close_device(device);
+    }
+    pinned_pool_destroy(layer.pool);
+    layer.pool = NULL;
+    layer.enabled = false;
+    accel_gate_close();
+}
+
+bool accel_is_enabled(void)
+{
+    return layer.enabled;
+}
+
+bool accel_is_supported(accel_api_t api)
+{
+    return backends[api]->is_supported();
+}
+
+/* Places */
+
+accel_status_t accel_locate(const void *address, accel_place_t *place)
+{
+    place->backend = NULL;
+    if (!layer.enabled)
+        return ACCEL_OK;
+
+    /* OpenCL's addresses are our own, and cost no driver call to recognise. */
+    accel_status_t status = accel_opencl_backend.locate(address, place);
+    if (status != ACCEL_OK || place->backend)
+        return status;
+    return accel_cuda_backend.locate(address, place);
+}
+
+accel_status_t accel_place_check(accel_place_t *place, size_t size, accel_queue_t after)
+{
+    if (place->offset > place->allocation_size || size > place->allocation_size - place->offset)
+        return accel_fail(
+            ACCEL_ERR_BUFFER, "%zu bytes at offset %zu run past the end of the %s, which has %zu",
+            size, place->offset, place->api == ACCEL_API_CUDA ? "CUDA allocation" : "cl_mem",
+            place->allocation_size);
+    place->after = after;
+    return place->backend->check(place);
+}
+
+/* Buffers */
+
+accel_status_t accel_buffer_open(const accel_place_t *place, accel_buffer_t *buffer)
+{
+    *buffer = (accel_buffer_t){.place = *place};
+
+    accel_status_t status = device_of(place, &buffer->device);
+    if (status == ACCEL_OK)
+        status = place->backend->hold(buffer);
+    if (status == ACCEL_OK)
+        buffer->device->open_buffers++;
+    else
+        buffer->device = NULL;
+    return status;
+}
+
+void accel_buffer_close(accel_buffer_t *buffer)
+{
+    accel_device_t *device = buffer->device;
+
+    if (!device)
+        return;
+    if (buffer->fence)
+        device->backend->release_event(device, buffer->fence);
+    device->backend->drop(buffer);
+    device->open_buffers--;
+    buffer->device = NULL;
+    buffer->fence = NULL;
+}
+
+/* An event that has ended is released, and NULL from then on. */
+static bool poll_event(accel_device_t *device, void **event, bool wait, accel_status_t *status)
+{
+    *status = ACCEL_OK;
+    if (!*event)
+        return true;
+    if (!device->backend->poll(device, *event, wait, status))
+        return false;
+    device->backend->release_event(device, *event);
+    *event = NULL;
+    return true;
+}
+
+bool accel_buffer_test_ready(accel_buffer_t *buffer, accel_status_t *status)
+{
+    return poll_event(buffer->device, &buffer->fence, false, status);
+}
+
+accel_status_t accel_buffer_wait_ready(accel_buffer_t *buffer)
+{
+    accel_status_t status;
+
+    poll_event(buffer->device, &buffer->fence, true, &status);
+    return status;
+}
+
+/* Copies */
+
+/* The two directions have an engine each, and keep to separate queues so that both run. */
+static unsigned choose_queue(const accel_buffer_t *buffer, accel_direction_t direction)
+{
+    accel_device_t *device = buffer->device;
+
+    if (buffer->place.lane >= 0)
+        return (unsigned) buffer->place.lane % device->queue_count;
+
+    unsigned queues = (device->queue_count + 1 - direction) / 2;
+    if (queues == 0)
+        return 0;
+    return 2 * (device->copies_started[direction]++ % queues) + direction;
+}
+
+accel_status_t accel_copy_start(accel_buffer_t *buffer, accel_direction_t direction, size_t offset,
+                                void *host, size_t size, accel_copy_t *copy)
+{
+    *copy = (accel_copy_t){.device = buffer->device};
+    return buffer->device->backend->copy(buffer, choose_queue(buffer, direction), direction,
+                                         buffer->place.offset + offset, host, size, &copy->event);
+}
+
+bool accel_copy_test(accel_copy_t *copy, accel_status_t *status)
+{
+    return poll_event(copy->device, &copy->event, false, status);
+}
+
+accel_status_t accel_copy_wait(accel_copy_t *copy)
+{
+    accel_status_t status;
+
+    poll_event(copy->device, &copy->event, true, &status);
+    return status;
+}
+
+accel_status_t accel_copy(accel_buffer_t *buffer, accel_direction_t direction, size_t offset,
+                          void *host, size_t size)
+{
+    accel_copy_t copy;
+    accel_status_t status = accel_copy_start(buffer, direction, offset, host, size, &copy);
+
+    return status == ACCEL_OK ? accel_copy_wait(&copy) : status;
+}
+
+/* Stages */
+
+bool accel_stage_pinned(accel_buffer_t *buffer, pinned_use_t use, size_t size, accel_stage_t *stage)
+{
+    if (size > layer.slot_size)
+        return false;
+    stage->slot = pinned_pool_acquire(layer.pool, &buffer->device->pool_share, use);
+    if (!stage->slot)
+        return false;
+    stage->host = pinned_slot_address(stage->slot);
+    return true;
+}
+
+void accel_stage_pageable(size_t size, accel_stage_t *stage)
+{
+    *stage = (accel_stage_t){.host = accel_malloc(size)};
+    accel_counters.pageable_chunks++;
+}
+
+void accel_stage_now(accel_buffer_t *buffer, pinned_use_t use, size_t size, accel_stage_t *stage)
+{
+    if (!accel_stage_pinned(buffer, use, size, stage))
+        accel_stage_pageable(size, stage);
+}
+
+void accel_stage_release(accel_stage_t *stage)
+{
+    if (stage->slot)
+        pinned_pool_release(layer.pool, stage->slot);
+    else
+        free(stage->host);
+    *stage = (accel_stage_t){0};
+}

@@ -1,0 +1,124 @@
+/* The device layer: one interface to CUDA and OpenCL memory. It knows nothing of MPI.
+ *
+ * An address is located, giving a place; a place is opened, giving a buffer;
+ * a buffer is copied to and from host memory on the device's helper queues.
+ *
+ * The caller serialises all calls (MPICH's global lock does), from any thread.
+ */
+
+#ifndef UTIL_ACCEL_H
+#define UTIL_ACCEL_H
+
+#include "util/pinned_pool/pinned_pool.h"
+#include "util/settings.h"
+#include "util/status.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct accel_backend accel_backend_t;
+typedef struct accel_device accel_device_t;
+
+typedef enum {
+    ACCEL_API_CUDA,
+    ACCEL_API_OPENCL,
+    ACCEL_API_COUNT
+} accel_api_t;
+
+typedef enum {
+    ACCEL_TO_HOST,
+    ACCEL_TO_DEVICE,
+} accel_direction_t;
+
+/* A stream or queue of the application's. NULL is a valid CUDA stream. */
+typedef struct {
+    bool is_set;
+    void *handle;
+} accel_queue_t;
+
+/* Where an address is. Holds no references. */
+typedef struct {
+    const accel_backend_t *backend; /* NULL: host memory, and nothing else is set */
+    accel_api_t api;
+    void *context;
+    uintptr_t unit;       /* the device within the context */
+    uintptr_t allocation; /* its base address, or the cl_mem */
+    size_t allocation_size;
+    size_t offset;
+    int lane;            /* if not negative, all copies must use this one helper queue */
+    bool is_unsettled;   /* a copy that the application believes complete may not be */
+    accel_queue_t after; /* whose earlier work must finish first */
+} accel_place_t;
+
+/* A place that is held for a transfer. */
+typedef struct {
+    accel_place_t place;
+    accel_device_t *device;
+    void *fence; /* the event that copies must wait for, until it has been seen */
+} accel_buffer_t;
+
+/* Idle when zeroed. */
+typedef struct {
+    accel_device_t *device;
+    void *event;
+} accel_copy_t;
+
+/* If not `enabled`, every address is host memory. */
+void accel_init(const accel_settings_t *settings, bool enabled);
+/* Waits for copies in flight, and releases all that is still alive on the devices. */
+void accel_finalize(void);
+
+/* Whether this process could use such memory. Needs no accel_init, and may load the driver. */
+bool accel_is_supported(accel_api_t api);
+
+/* Never starts a driver, and never creates or switches a context. */
+accel_status_t accel_locate(const void *address, accel_place_t *place);
+
+/* Checks that `size` bytes at a device place can be transferred, after the work in `after`. */
+accel_status_t accel_place_check(accel_place_t *place, size_t size, accel_queue_t after);
+
+/* Takes a checked place. The first in each context creates its helper queues and pins its
+ * share of the pool. Closing is harmless after a failure, or on a zeroed buffer. */
+accel_status_t accel_buffer_open(const accel_place_t *place, accel_buffer_t *buffer);
+void accel_buffer_close(accel_buffer_t *buffer);
+
+/* No copy may start until the buffer is ready. In this function and accel_copy_test,
+ * true means that the wait is over, and *status says how it ended. */
+bool accel_buffer_test_ready(accel_buffer_t *buffer, accel_status_t *status);
+accel_status_t accel_buffer_wait_ready(accel_buffer_t *buffer);
+
+/* Once a copy has ended or failed to start, the driver no longer touches `host`, and
+ * the data is visible to every queue. Testing or waiting for an idle copy succeeds. */
+accel_status_t accel_copy_start(accel_buffer_t *buffer, accel_direction_t direction, size_t offset,
+                                void *host, size_t size, accel_copy_t *copy);
+bool accel_copy_test(accel_copy_t *copy, accel_status_t *status);
+accel_status_t accel_copy_wait(accel_copy_t *copy);
+
+/* Starts and waits. */
+accel_status_t accel_copy(accel_buffer_t *buffer, accel_direction_t direction, size_t offset,
+                          void *host, size_t size);
+
+/* Host memory for a copy to pass through. Empty when zeroed. */
+typedef struct {
+    char *host;
+    pinned_slot_t *slot; /* NULL: host is from malloc */
+} accel_stage_t;
+
+/* Takes a slot of the pool, or returns false. */
+bool accel_stage_pinned(accel_buffer_t *buffer, pinned_use_t use, size_t size,
+                        accel_stage_t *stage);
+/* For when waiting for a slot could mean waiting for ever. */
+void accel_stage_pageable(size_t size, accel_stage_t *stage);
+/* The first, or else the second. */
+void accel_stage_now(accel_buffer_t *buffer, pinned_use_t use, size_t size, accel_stage_t *stage);
+void accel_stage_release(accel_stage_t *stage);
+
+/* Addresses for OpenCL buffers, valid until the buffer is destroyed. */
+
+/* Retains the buffer, until a matching detach. */
+accel_status_t accel_opencl_attach(void *mem, void **address);
+accel_status_t accel_opencl_detach(void *address);
+/* Retains nothing. */
+accel_status_t accel_opencl_address(void *mem, void **address, size_t *size);
+
+#endif

@@ -1,0 +1,70 @@
+/* What a back end implements. Everything above this table is written once.
+ *
+ * A back end loads its driver with dlopen, leaves the calling thread's driver
+ * state as it found it, and records the cause of a failure with accel_fail.
+ */
+
+#ifndef UTIL_ACCEL_BACKEND_H
+#define UTIL_ACCEL_BACKEND_H
+
+#include "util/accel/accel.h"
+
+/* What we keep in one context of one device. A back end's own state follows it. */
+struct accel_device {
+    pinned_owner_t pool_share; /* first, for the pool's callbacks */
+    LIST_ENTRY(accel_device) link;
+    const accel_backend_t *backend;
+    void *context;
+    uintptr_t unit;
+    unsigned open_buffers;
+    unsigned queue_count;
+    unsigned copies_started[2]; /* by direction */
+};
+
+struct accel_backend {
+    /* The size of the structure that begins with accel_device_t. */
+    size_t device_size;
+
+    bool (*is_supported)(void);
+
+    /* Fills in the place if the address is this back end's, else leaves it alone. */
+    accel_status_t (*locate)(const void *address, accel_place_t *place);
+
+    /* Checks what only the driver knows, place->after above all. May choose place->unit. */
+    accel_status_t (*check)(accel_place_t *place);
+
+    /* Creates device->queue_count helper queues. close_device follows even a failure. */
+    accel_status_t (*open_device)(accel_device_t *device);
+    /* Waits for the helper queues. */
+    void (*drain_device)(accel_device_t *device);
+    void (*close_device)(accel_device_t *device);
+
+    /* False once the application has destroyed the context, whose handle may then be reused. */
+    bool (*is_alive)(accel_device_t *device);
+    /* False if the application seems to be done with the context. May be slow. */
+    bool (*is_wanted)(accel_device_t *device);
+
+    /* See pinned_owner_t. */
+    accel_status_t (*pin)(accel_device_t *device, pinned_memory_t *memory);
+    void (*unpin)(accel_device_t *device, const pinned_memory_t *memory);
+
+    /* Keeps the allocation alive, and sets buffer->fence if there is work to wait for. */
+    accel_status_t (*hold)(accel_buffer_t *buffer);
+    void (*drop)(accel_buffer_t *buffer);
+
+    /* Starts a copy that needs no further call in order to finish. */
+    accel_status_t (*copy)(accel_buffer_t *buffer, unsigned queue, accel_direction_t direction,
+                           size_t offset, void *host, size_t size, void **event);
+
+    /* True if the work before the event has ended, well or badly; always so with `wait`. */
+    bool (*poll)(accel_device_t *device, void *event, bool wait, accel_status_t *status);
+    void (*release_event)(accel_device_t *device, void *event);
+};
+
+extern const accel_backend_t accel_cuda_backend;
+extern const accel_backend_t accel_opencl_backend;
+
+/* Whether detection is on, for the entry points that do not go through accel_locate. */
+bool accel_is_enabled(void);
+
+#endif

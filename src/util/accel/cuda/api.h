@@ -1,0 +1,86 @@
+/* The part of the CUDA Driver API that we use, so that no toolkit is needed to build.
+ * All of it is in CUDA 11.0. test/unit/cuda_abi.c holds it against cuda.h. */
+
+#ifndef UTIL_ACCEL_CUDA_API_H
+#define UTIL_ACCEL_CUDA_API_H
+
+#include <stddef.h>
+
+/* With cuda.h included first, its own types are used. */
+#ifndef CUDA_VERSION
+typedef unsigned CUresult;
+typedef unsigned CUpointer_attribute;
+typedef int CUdevice;
+typedef unsigned long long CUdeviceptr;
+typedef struct CUctx_st *CUcontext;
+typedef struct CUevent_st *CUevent;
+typedef struct CUstream_st *CUstream;
+#endif
+
+/* X(name, value) */
+#define CUDA_CONSTANTS(X)                                                                          \
+    X(CUDA_SUCCESS, 0)                                                                             \
+    X(CUDA_ERROR_INVALID_VALUE, 1)                                                                 \
+    X(CUDA_ERROR_NOT_INITIALIZED, 3)                                                               \
+    X(CUDA_ERROR_DEINITIALIZED, 4)                                                                 \
+    X(CUDA_ERROR_STUB_LIBRARY, 34)                                                                 \
+    X(CUDA_ERROR_NO_DEVICE, 100)                                                                   \
+    X(CUDA_ERROR_INVALID_CONTEXT, 201)                                                             \
+    X(CUDA_ERROR_NOT_READY, 600)                                                                   \
+    X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                                                        \
+    X(CU_EVENT_DISABLE_TIMING, 2)                                                                  \
+    X(CU_MEMHOSTREGISTER_PORTABLE, 1)                                                              \
+    X(CU_MEMORYTYPE_DEVICE, 2)                                                                     \
+    X(CU_POINTER_ATTRIBUTE_CONTEXT, 1)                                                             \
+    X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                                         \
+    X(CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, 6)                                                         \
+    X(CU_POINTER_ATTRIBUTE_BUFFER_ID, 7)                                                           \
+    X(CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                                                          \
+    X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                                                      \
+    X(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                                                   \
+    X(CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                                                         \
+    X(CU_STREAM_DEFAULT, 0)                                                                        \
+    X(CU_STREAM_NON_BLOCKING, 1)
+
+#ifndef CUDA_VERSION
+#define CUDA_DEFINE_CONSTANT(name, value) name = (value),
+enum {
+    CUDA_CONSTANTS(CUDA_DEFINE_CONSTANT)
+};
+#endif
+
+/* X(name without "cu", version suffix of the symbol, parameters). All return CUresult.
+ * Where there is a suffix, the bare symbol is an older ABI. */
+#define CUDA_FUNCTIONS(X)                                                                          \
+    X(CtxPopCurrent, _v2, CUcontext *)                                                             \
+    X(CtxPushCurrent, _v2, CUcontext)                                                              \
+    X(DeviceGet, , CUdevice *, int)                                                                \
+    X(DevicePrimaryCtxRelease, _v2, CUdevice)                                                      \
+    X(DevicePrimaryCtxRetain, , CUcontext *, CUdevice)                                             \
+    X(DriverGetVersion, , int *)                                                                   \
+    X(EventCreate, , CUevent *, unsigned)                                                          \
+    X(EventDestroy, _v2, CUevent)                                                                  \
+    X(EventQuery, , CUevent)                                                                       \
+    X(EventRecord, , CUevent, CUstream)                                                            \
+    X(EventSynchronize, , CUevent)                                                                 \
+    X(GetErrorName, , CUresult, const char **)                                                     \
+    X(MemAlloc, _v2, CUdeviceptr *, size_t)                                                        \
+    X(MemFree, _v2, CUdeviceptr)                                                                   \
+    X(MemHostRegister, _v2, void *, size_t, unsigned)                                              \
+    X(MemHostUnregister, , void *)                                                                 \
+    X(MemcpyDtoHAsync, _v2, void *, CUdeviceptr, size_t, CUstream)                                 \
+    X(MemcpyHtoDAsync, _v2, CUdeviceptr, const void *, size_t, CUstream)                           \
+    X(PointerGetAttributes, , unsigned, CUpointer_attribute *, void **, CUdeviceptr)               \
+    X(PointerSetAttribute, , const void *, CUpointer_attribute, CUdeviceptr)                       \
+    X(StreamCreate, , CUstream *, unsigned)                                                        \
+    X(StreamDestroy, _v2, CUstream)                                                                \
+    X(StreamGetCtx, , CUstream, CUcontext *)                                                       \
+    X(StreamQuery, , CUstream)                                                                     \
+    X(StreamSynchronize, , CUstream)
+
+#define CUDA_DECLARE_FUNCTION(name, suffix, ...) CUresult (*(name))(__VA_ARGS__);
+typedef struct {
+    CUDA_FUNCTIONS(CUDA_DECLARE_FUNCTION)
+} cuda_api_t;
+
+#endif

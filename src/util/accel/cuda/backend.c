@@ -1,0 +1,338 @@
+/* The CUDA back end. */
+
+#include "util/accel/cuda/pointer.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+/* Events are reused, so that a steady stream of messages creates none. */
+typedef struct event {
+    SLIST_ENTRY(event) link;
+    CUevent handle;
+    CUstream helper; /* the stream of the copy before it; NULL for a fence */
+} event_t;
+
+typedef struct {
+    accel_device_t base;
+    CUcontext context;
+    bool retains_primary;
+    CUdevice primary_device;
+
+    /* An allocation that lives exactly as long as the context. A reset keeps the
+     * context's handle and a destroyed one must not be queried, but this can be. */
+    CUdeviceptr canary;
+    unsigned long long canary_id;
+
+    CUstream *helpers;
+    /* Unlike the helpers, this one waits for the default stream. */
+    CUstream behind_default;
+    bool is_settling;
+    SLIST_HEAD(, event) spare_events;
+} cuda_device_t;
+
+static cuda_device_t *cuda_device(accel_device_t *device)
+{
+    return (cuda_device_t *) device;
+}
+
+static accel_status_t enter(cuda_device_t *device)
+{
+    return CUDA_CALL(CtxPushCurrent, device->context);
+}
+
+static void leave(void)
+{
+    CUcontext popped;
+
+    cu.CtxPopCurrent(&popped);
+}
+
+/* Devices */
+
+/* Pool and VMM memory belong to a device but to no context. */
+static accel_status_t retain_primary(cuda_device_t *device)
+{
+    accel_status_t status = CUDA_CALL(DeviceGet, &device->primary_device, (int) device->base.unit);
+
+    if (status == ACCEL_OK)
+        status = CUDA_CALL(DevicePrimaryCtxRetain, &device->context, device->primary_device);
+    device->retains_primary = status == ACCEL_OK;
+    return status;
+}
+
+static accel_status_t create_resources(cuda_device_t *device)
+{
+    accel_status_t status = CUDA_CALL(MemAlloc, &device->canary, 1);
+
+    if (status != ACCEL_OK)
+        return status;
+    status =
+        cuda_status("cuPointerGetAttributes", cuda_buffer_id(device->canary, &device->canary_id));
+    if (status != ACCEL_OK) {
+        cu.MemFree(device->canary);
+        device->canary = 0;
+        return status;
+    }
+
+    status = CUDA_CALL(StreamCreate, &device->behind_default, CU_STREAM_DEFAULT);
+    for (unsigned i = 0; status == ACCEL_OK && i < device->base.queue_count; i++)
+        status = CUDA_CALL(StreamCreate, &device->helpers[i], CU_STREAM_NON_BLOCKING);
+    return status;
+}
+
+static accel_status_t open_device(accel_device_t *base)
+{
+    cuda_device_t *device = cuda_device(base);
+
+    device->helpers = accel_zalloc(base->queue_count * sizeof(CUstream));
+    device->context = base->context;
+
+    accel_status_t status = device->context ? ACCEL_OK : retain_primary(device);
+    if (status == ACCEL_OK)
+        status = enter(device);
+    if (status != ACCEL_OK)
+        return status;
+    status = create_resources(device);
+    leave();
+    return status;
+}
+
+static bool is_alive(accel_device_t *base)
+{
+    cuda_device_t *device = cuda_device(base);
+
+    if (device->canary && cuda_allocation_is_gone(device->canary, device->canary_id))
+        device->canary = 0;
+    return device->canary != 0;
+}
+
+/* For cleaning up, which has nothing to do if the context is gone. */
+static bool enter_if_alive(cuda_device_t *device)
+{
+    return is_alive(&device->base) && cu.CtxPushCurrent(device->context) == CUDA_SUCCESS;
+}
+
+static void drain_device(accel_device_t *base)
+{
+    cuda_device_t *device = cuda_device(base);
+
+    if (!enter_if_alive(device))
+        return;
+    for (unsigned i = 0; i < base->queue_count; i++)
+        cu.StreamSynchronize(device->helpers[i]);
+    leave();
+}
+
+static void close_device(accel_device_t *base)
+{
+    cuda_device_t *device = cuda_device(base);
+    event_t *event;
+
+    if (enter_if_alive(device)) {
+        SLIST_FOREACH (event, &device->spare_events, link)
+            cu.EventDestroy(event->handle);
+        for (unsigned i = 0; i < base->queue_count && device->helpers[i]; i++)
+            cu.StreamDestroy(device->helpers[i]);
+        if (device->behind_default)
+            cu.StreamDestroy(device->behind_default);
+        cu.MemFree(device->canary);
+        leave();
+    }
+    if (device->retains_primary)
+        cu.DevicePrimaryCtxRelease(device->primary_device);
+
+    while ((event = SLIST_FIRST(&device->spare_events))) {
+        SLIST_REMOVE_HEAD(&device->spare_events, link);
+        free(event);
+    }
+    free(device->helpers);
+}
+
+/* Pinning. The memory is ours, not the driver's, so that it survives a reset. */
+
+static accel_status_t pin(accel_device_t *base, pinned_memory_t *memory)
+{
+    if (!is_alive(base))
+        return accel_fail(ACCEL_ERR_TRANSFER, "the CUDA context has been destroyed");
+
+    void *host =
+        mmap(NULL, memory->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (host == MAP_FAILED)
+        return accel_fail(ACCEL_ERR_TRANSFER, "cannot map %zu bytes", memory->size);
+
+    accel_status_t status = enter(cuda_device(base));
+    if (status == ACCEL_OK) {
+        status = CUDA_CALL(MemHostRegister, host, memory->size, CU_MEMHOSTREGISTER_PORTABLE);
+        leave();
+    }
+    if (status == ACCEL_OK)
+        memory->host = host;
+    else
+        munmap(host, memory->size);
+    return status;
+}
+
+static void unpin(accel_device_t *base, const pinned_memory_t *memory)
+{
+    if (enter_if_alive(cuda_device(base))) {
+        cu.MemHostUnregister(memory->host);
+        leave();
+    }
+    munmap(memory->host, memory->size);
+}
+
+/* Events */
+
+static void release_event(accel_device_t *base, void *event)
+{
+    SLIST_INSERT_HEAD(&cuda_device(base)->spare_events, (event_t *) event, link);
+}
+
+/* In the device's context. */
+static accel_status_t record(cuda_device_t *device, CUstream stream, bool is_helper,
+                             void **recorded)
+{
+    event_t *event = SLIST_FIRST(&device->spare_events);
+    accel_status_t status;
+
+    if (!event) {
+        CUevent handle;
+
+        status = CUDA_CALL(EventCreate, &handle, CU_EVENT_DISABLE_TIMING);
+        if (status != ACCEL_OK)
+            return status;
+        event = accel_zalloc(sizeof(*event));
+        event->handle = handle;
+        release_event(&device->base, event);
+    }
+
+    status = CUDA_CALL(EventRecord, event->handle, stream);
+    if (status != ACCEL_OK)
+        return status;
+    SLIST_REMOVE_HEAD(&device->spare_events, link);
+    event->helper = is_helper ? stream : NULL;
+    *recorded = event;
+    return ACCEL_OK;
+}
+
+static bool poll_event(accel_device_t *base, void *polled, bool wait, accel_status_t *status)
+{
+    event_t *event = polled;
+    bool has_ended = true;
+
+    *status = enter(cuda_device(base));
+    if (*status == ACCEL_OK) {
+        CUresult result = wait ? cu.EventSynchronize(event->handle) : cu.EventQuery(event->handle);
+
+        leave();
+        has_ended = result != CUDA_ERROR_NOT_READY || wait;
+        if (has_ended)
+            *status = cuda_status(wait ? "cuEventSynchronize" : "cuEventQuery", result);
+    }
+    /* The error may be another operation's, with our copy still on its way. */
+    if (*status != ACCEL_OK && event->helper)
+        drain_device(base);
+    return has_ended;
+}
+
+/* Buffers */
+
+static accel_status_t check(accel_place_t *place)
+{
+    /* The default streams have small handles, and exist in every context. */
+    const uintptr_t last_default_stream = 2;
+    CUcontext context;
+
+    if (!place->after.is_set || (uintptr_t) place->after.handle <= last_default_stream ||
+        !place->context)
+        return ACCEL_OK;
+    if (cu.StreamGetCtx(place->after.handle, &context) != CUDA_SUCCESS)
+        return accel_fail(ACCEL_ERR_ARGUMENT, "%p is not a CUDA stream", place->after.handle);
+    if (context != place->context)
+        return accel_fail(ACCEL_ERR_ARGUMENT,
+                          "the CUDA stream belongs to another context than the buffer");
+    return ACCEL_OK;
+}
+
+/* A plain cuMemcpy or cuMemset may return with its data in flight on the default
+ * stream, and our helpers would overtake it. SYNC_MEMOPS makes later ones wait;
+ * until the earlier ones have landed, transfers go behind the default stream. */
+static accel_status_t settle(cuda_device_t *device, accel_buffer_t *buffer)
+{
+    const unsigned on = 1;
+
+    if (buffer->place.is_unsettled) {
+        /* Pool and VMM memory refuse, and so stay unsettled. */
+        cu.PointerSetAttribute(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, buffer->place.allocation);
+        device->is_settling = true;
+    } else if (cu.StreamQuery(device->behind_default) == CUDA_SUCCESS) {
+        device->is_settling = false;
+        return ACCEL_OK;
+    }
+    return record(device, device->behind_default, false, &buffer->fence);
+}
+
+static accel_status_t hold(accel_buffer_t *buffer)
+{
+    cuda_device_t *device = cuda_device(buffer->device);
+    const accel_place_t *place = &buffer->place;
+
+    if (!place->after.is_set && !place->is_unsettled && !device->is_settling)
+        return ACCEL_OK;
+
+    accel_status_t status = enter(device);
+    if (status != ACCEL_OK)
+        return status;
+    if (place->after.is_set)
+        status = record(device, place->after.handle, false, &buffer->fence);
+    else
+        status = settle(device, buffer);
+    leave();
+    return status;
+}
+
+static void drop(accel_buffer_t *buffer)
+{
+    (void) buffer; /* CUDA allocations are not counted */
+}
+
+static accel_status_t copy(accel_buffer_t *buffer, unsigned queue, accel_direction_t direction,
+                           size_t offset, void *host, size_t size, void **event)
+{
+    cuda_device_t *device = cuda_device(buffer->device);
+    CUdeviceptr address = buffer->place.allocation + offset;
+    CUstream stream = device->helpers[queue];
+
+    accel_status_t status = enter(device);
+    if (status != ACCEL_OK)
+        return status;
+    if (direction == ACCEL_TO_HOST)
+        status = CUDA_CALL(MemcpyDtoHAsync, host, address, size, stream);
+    else
+        status = CUDA_CALL(MemcpyHtoDAsync, address, host, size, stream);
+    if (status == ACCEL_OK)
+        status = record(device, stream, true, event);
+    if (status != ACCEL_OK)
+        cu.StreamSynchronize(stream);
+    leave();
+    return status;
+}
+
+const accel_backend_t accel_cuda_backend = {
+    .device_size = sizeof(cuda_device_t),
+    .is_supported = cuda_driver_is_installed,
+    .locate = cuda_locate,
+    .check = check,
+    .open_device = open_device,
+    .drain_device = drain_device,
+    .close_device = close_device,
+    .is_alive = is_alive,
+    .is_wanted = is_alive,
+    .pin = pin,
+    .unpin = unpin,
+    .hold = hold,
+    .drop = drop,
+    .copy = copy,
+    .poll = poll_event,
+    .release_event = release_event,
+};

@@ -1,0 +1,48 @@
+#include "util/accel/cuda/driver.h"
+
+#include "util/accel/gate.h"
+#include "util/accel/symbols.h"
+
+#include <dlfcn.h>
+
+#define CUDA_SYMBOL(name, suffix, ...) {"cu" #name #suffix, offsetof(cuda_api_t, name)},
+
+cuda_api_t cu;
+
+static bool load(int flags, cuda_api_t *api)
+{
+    static const accel_symbol_t symbols[] = {CUDA_FUNCTIONS(CUDA_SYMBOL)};
+
+    return accel_load_symbols("libcuda.so.1", flags, symbols, sizeof(symbols) / sizeof(*symbols),
+                              api) == ACCEL_OK;
+}
+
+bool cuda_driver_if_loaded(void)
+{
+    static bool is_loaded;
+    static unsigned long long libraries_seen;
+
+    if (!is_loaded && accel_libraries_changed(&libraries_seen))
+        is_loaded = load(RTLD_NOLOAD, &cu);
+    return is_loaded;
+}
+
+bool cuda_driver_is_installed(void)
+{
+    cuda_api_t api;
+    int version = 0;
+
+    /* The toolkit's stub library has every symbol, and fails every call. */
+    return load(0, &api) && api.DriverGetVersion(&version) == CUDA_SUCCESS && version > 0;
+}
+
+accel_status_t cuda_status(const char *call, CUresult result)
+{
+    const char *name = NULL;
+
+    if (result == CUDA_SUCCESS)
+        return ACCEL_OK;
+    cu.GetErrorName(result, &name);
+    return accel_fail(ACCEL_ERR_TRANSFER, "%s returned %s (%u)", call, name ? name : "an error",
+                      result);
+}

@@ -1,0 +1,24 @@
+/* Finding libcuda. We never call cuInit. */
+
+#ifndef UTIL_ACCEL_CUDA_DRIVER_H
+#define UTIL_ACCEL_CUDA_DRIVER_H
+
+#include "util/accel/cuda/api.h"
+#include "util/status.h"
+
+#include <stdbool.h>
+
+/* Valid once cuda_driver_if_loaded has returned true. */
+extern cuda_api_t cu;
+
+/* Whether the application has loaded the driver. "No" is never final. */
+bool cuda_driver_if_loaded(void);
+
+/* Whether a working driver is installed. Thread safe. */
+bool cuda_driver_is_installed(void);
+
+/* ACCEL_OK for CUDA_SUCCESS; otherwise a failure that names the call and the error. */
+accel_status_t cuda_status(const char *call, CUresult result);
+#define CUDA_CALL(name, ...) cuda_status("cu" #name, cu.name(__VA_ARGS__))
+
+#endif

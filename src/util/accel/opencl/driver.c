@@ -1,0 +1,61 @@
+#include "util/accel/opencl/driver.h"
+
+#include "util/accel/symbols.h"
+
+#include <stdlib.h>
+
+#define OPENCL_SYMBOL(result, name, ...) {"cl" #name, offsetof(opencl_api_t, name)},
+
+opencl_api_t cl;
+
+static bool is_gone;
+
+static accel_status_t load(opencl_api_t *api)
+{
+    static const accel_symbol_t symbols[] = {OPENCL_FUNCTIONS(OPENCL_SYMBOL)};
+
+    return accel_load_symbols("libOpenCL.so.1", 0, symbols, sizeof(symbols) / sizeof(*symbols),
+                              api);
+}
+
+static void note_exit(void)
+{
+    is_gone = true;
+}
+
+accel_status_t opencl_driver_load(void)
+{
+    static bool is_loaded;
+
+    if (is_loaded)
+        return ACCEL_OK;
+
+    accel_status_t status = load(&cl);
+    is_loaded = status == ACCEL_OK;
+    /* Handlers run in reverse, and the platform has registered its own by now. So
+     * ours runs before them, and before any that calls MPI_Finalize after them. */
+    if (is_loaded)
+        atexit(note_exit);
+    return status;
+}
+
+bool opencl_driver_is_installed(void)
+{
+    opencl_api_t api;
+    cl_uint platforms = 0;
+
+    return load(&api) == ACCEL_OK && api.GetPlatformIDs(0, NULL, &platforms) == CL_SUCCESS &&
+           platforms > 0;
+}
+
+bool opencl_driver_is_gone(void)
+{
+    return is_gone;
+}
+
+accel_status_t opencl_status(const char *call, cl_int result)
+{
+    if (result == CL_SUCCESS)
+        return ACCEL_OK;
+    return accel_fail(ACCEL_ERR_TRANSFER, "%s returned OpenCL error %d", call, result);
+}

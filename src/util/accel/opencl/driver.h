@@ -1,0 +1,27 @@
+/* Finding libOpenCL. */
+
+#ifndef UTIL_ACCEL_OPENCL_DRIVER_H
+#define UTIL_ACCEL_OPENCL_DRIVER_H
+
+#include "util/accel/opencl/api.h"
+#include "util/status.h"
+
+#include <stdbool.h>
+
+/* Valid once opencl_driver_load has succeeded. */
+extern opencl_api_t cl;
+
+/* Called only when the application shows us a cl_mem. */
+accel_status_t opencl_driver_load(void);
+
+/* Whether there is a loader and a platform. Thread safe. */
+bool opencl_driver_is_installed(void);
+
+/* True if the process is so far into exit() that the platform may have been torn down. */
+bool opencl_driver_is_gone(void);
+
+/* ACCEL_OK for CL_SUCCESS; otherwise a failure that names the call and the error. */
+accel_status_t opencl_status(const char *call, cl_int result);
+#define OPENCL_CALL(name, ...) opencl_status("cl" #name, cl.name(__VA_ARGS__))
+
+#endif

@@ -1,0 +1,122 @@
+#include "util/settings.h"
+
+#include <ctype.h>
+#include <stdint.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/param.h>
+
+#define KIB ((size_t) 1 << 10)
+#define MIB ((size_t) 1 << 20)
+#define GIB ((size_t) 1 << 30)
+
+#define SMALLEST_CHUNK KIB
+#define LARGEST_AUTO_CHUNK MIB
+#define SMALLEST_AUTO_CHUNK (128 * KIB)
+
+/* A chunk's fixed costs take about as long as moving this many bytes. */
+#define CHUNK_OVERHEAD_BYTES (16 * KIB)
+
+accel_settings_t accel_settings;
+
+static const char *skip_space(const char *text)
+{
+    while (isspace((unsigned char) *text))
+        text++;
+    return text;
+}
+
+static bool is_word(const char *text, const char *word)
+{
+    text = skip_space(text);
+    return strncasecmp(text, word, strlen(word)) == 0 && !*skip_space(text + strlen(word));
+}
+
+/* Digits, then perhaps K, M or G, which may be spelt KB or KiB. */
+static bool parse_number(const char *text, size_t *number)
+{
+    static const char units[] = "KMG";
+    size_t value = 0;
+
+    text = skip_space(text);
+    if (!isdigit((unsigned char) *text))
+        return false;
+    for (; isdigit((unsigned char) *text); text++) {
+        if (__builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, *text - '0', &value))
+            return false;
+    }
+
+    text = skip_space(text);
+    if (*text) {
+        const char *unit = strchr(units, toupper((unsigned char) *text++));
+        if (!unit || !(is_word(text, "") || is_word(text, "B") || is_word(text, "iB")) ||
+            __builtin_mul_overflow(value, KIB << (10 * (unit - units)), &value))
+            return false;
+    }
+    *number = value;
+    return true;
+}
+
+static bool parse_in_range(const char *text, size_t least, size_t most, size_t *number)
+{
+    return parse_number(text, number) && *number >= least && *number <= most;
+}
+
+static bool parse_switch(const char *text, bool *on)
+{
+    *on =
+        is_word(text, "1") || is_word(text, "yes") || is_word(text, "true") || is_word(text, "on");
+    return *on || is_word(text, "0") || is_word(text, "no") || is_word(text, "false") ||
+           is_word(text, "off");
+}
+
+static accel_status_t reject(const char *name, const char *text, const char *allowed)
+{
+    return accel_fail(ACCEL_ERR_SETTING, "MPIR_CVAR_ACCEL_%s is \"%.64s\"; allowed: %s", name, text,
+                      allowed);
+}
+
+accel_status_t accel_settings_parse(const accel_settings_text_t *text, accel_settings_t *settings)
+{
+    accel_settings_t parsed = {.chunk_follows_message = is_word(text->chunk_size, "auto")};
+    size_t num_streams;
+
+    if (!parse_in_range(text->pool_size, 2 * SMALLEST_CHUNK, 64 * GIB, &parsed.pool_size))
+        return reject("POOL_SIZE", text->pool_size, "2K to 64G, and at least two chunks");
+
+    if (parsed.chunk_follows_message)
+        parsed.chunk_size = MAX(MIN(parsed.pool_size / 8, LARGEST_AUTO_CHUNK), SMALLEST_CHUNK);
+    else if (!parse_in_range(text->chunk_size, SMALLEST_CHUNK, GIB, &parsed.chunk_size))
+        return reject("CHUNK_SIZE", text->chunk_size, "auto, or 1K to 1G");
+
+    if (parsed.pool_size < 2 * parsed.chunk_size)
+        return accel_fail(ACCEL_ERR_SETTING,
+                          "MPIR_CVAR_ACCEL_POOL_SIZE is \"%.64s\"; allowed: %zu to 64G, as it must "
+                          "hold two chunks and MPIR_CVAR_ACCEL_CHUNK_SIZE is \"%.64s\"",
+                          text->pool_size, 2 * parsed.chunk_size, text->chunk_size);
+
+    if (!parse_in_range(text->eager_size, 0, GIB, &parsed.eager_size))
+        return reject("EAGER_SIZE", text->eager_size, "0 to 1G");
+    if (!parse_in_range(text->num_streams, 1, 64, &num_streams))
+        return reject("NUM_STREAMS", text->num_streams, "1 to 64");
+    if (!parse_switch(text->report, &parsed.report))
+        return reject("REPORT", text->report, "0 or 1");
+
+    parsed.num_streams = (unsigned) num_streams;
+    *settings = parsed;
+    return ACCEL_OK;
+}
+
+/* Filling and draining the pipeline costs time in proportion to the chunk, and the
+ * fixed costs in proportion to size / chunk. The sum is least near a square root. */
+size_t accel_settings_chunk(const accel_settings_t *settings, size_t size)
+{
+    size_t chunk = SMALLEST_AUTO_CHUNK;
+
+    if (!settings->chunk_follows_message)
+        return settings->chunk_size;
+    while (chunk < settings->chunk_size && 4 * chunk * (chunk / CHUNK_OVERHEAD_BYTES) <= size)
+        chunk *= 2;
+    return MIN(chunk, settings->chunk_size);
+}
