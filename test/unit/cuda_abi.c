@@ -1,0 +1,26 @@
+/* Holds the library's CUDA declarations against cuda.h. It passes by compiling. */
+
+#include <cuda.h>
+
+#include "util/accel/cuda/api.h"
+
+#define TEXT(name) #name
+#define EXPANDED(name) TEXT(name)
+
+#define CHECK_CONSTANT(name, value) _Static_assert((name) == (value), #name);
+CUDA_CONSTANTS(CHECK_CONSTANT)
+
+/* cuda.h maps each plain name to the symbol of its present ABI. */
+#define CHECK_FUNCTION(name, suffix, ...)                                                          \
+    _Static_assert(_Generic(&cu##name##suffix, CUresult(*)(__VA_ARGS__) : 1, default : 0), #name); \
+    _Static_assert(sizeof(EXPANDED(cu##name)) == sizeof("cu" #name #suffix), #name);
+CUDA_FUNCTIONS(CHECK_FUNCTION)
+
+#define CHECK_TYPE(name, ours) _Static_assert(__builtin_types_compatible_p(name, ours), #name)
+CHECK_TYPE(CUresult, unsigned);
+CHECK_TYPE(CUpointer_attribute, unsigned);
+CHECK_TYPE(CUdevice, int);
+CHECK_TYPE(CUdeviceptr, unsigned long long);
+CHECK_TYPE(CUcontext, struct CUctx_st *);
+CHECK_TYPE(CUevent, struct CUevent_st *);
+CHECK_TYPE(CUstream, struct CUstream_st *);

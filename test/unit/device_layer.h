@@ -1,0 +1,73 @@
+/* What the tests of both back ends do with the device layer. */
+
+#ifndef TEST_UNIT_DEVICE_LAYER_H
+#define TEST_UNIT_DEVICE_LAYER_H
+
+#include "unit.h"
+
+#include "util/accel/accel.h"
+#include "util/counters.h"
+
+enum {
+    CHUNK = 64 << 10,
+    POOL = 8 * CHUNK,
+    QUEUES = 4,
+};
+
+static inline void start_layer(void)
+{
+    const accel_settings_t settings = {
+        .pool_size = POOL, .chunk_size = CHUNK, .num_streams = QUEUES};
+
+    accel_init(&settings, true);
+}
+
+static inline accel_status_t open_after(const void *address, size_t size, accel_queue_t after,
+                                        accel_buffer_t *buffer)
+{
+    accel_place_t place;
+    accel_status_t status = accel_locate(address, &place);
+
+    *buffer = (accel_buffer_t){0};
+    if (status != ACCEL_OK)
+        return status;
+    assert_non_null(place.backend);
+    status = accel_place_check(&place, size, after);
+    return status == ACCEL_OK ? accel_buffer_open(&place, buffer) : status;
+}
+
+/* Writes a chunk through one slot and reads it back through another, by polling.
+ * May fail, but never succeeds with a wrong byte and never keeps a slot. */
+static inline accel_status_t round_trip(const void *address)
+{
+    static unsigned char seed;
+    accel_stage_t out = {0}, in = {0};
+    accel_buffer_t buffer;
+    accel_copy_t copy;
+
+    accel_status_t status = open_after(address, CHUNK, (accel_queue_t){0}, &buffer);
+    if (status == ACCEL_OK)
+        status = accel_buffer_wait_ready(&buffer);
+    if (status == ACCEL_OK) {
+        accel_stage_now(&buffer, PINNED_FOR_RECV, CHUNK, &out);
+        accel_stage_now(&buffer, PINNED_FOR_SEND, CHUNK, &in);
+        seed++;
+        for (size_t i = 0; i < CHUNK; i++)
+            out.host[i] = (char) (seed + i % 251);
+        status = accel_copy(&buffer, ACCEL_TO_DEVICE, 0, out.host, CHUNK);
+    }
+    if (status == ACCEL_OK)
+        status = accel_copy_start(&buffer, ACCEL_TO_HOST, 0, in.host, CHUNK, &copy);
+    while (status == ACCEL_OK && !accel_copy_test(&copy, &status))
+        continue;
+    if (status == ACCEL_OK)
+        assert_memory_equal(in.host, out.host, CHUNK);
+
+    accel_stage_release(&out);
+    accel_stage_release(&in);
+    accel_buffer_close(&buffer);
+    assert_int_equal(accel_counters.pool.used, 0);
+    return status;
+}
+
+#endif
