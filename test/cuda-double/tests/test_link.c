@@ -101,6 +101,19 @@ static void a_copy_that_is_not_ready_leaves_the_engine_free(void)
     assert_int_equal(slot_of(alone), 1);
 }
 
+static void a_later_call_overtakes_a_copy_that_is_not_ready(void)
+{
+    set_up_gate();
+    CUstream chain = new_stream(0);
+    for (int i = 0; i < 2000; i++)
+        download(chain);
+    FAILS(cuEventQuery(upload(chain)), NOT_READY);
+
+    CUevent later = upload(gated_stream());
+    control->release_stream(gate);
+    assert_int_equal(slot_of(later), 1);
+}
+
 static void the_link_runs_while_nobody_looks(void)
 {
     set_up();
@@ -113,7 +126,7 @@ static void the_link_runs_while_nobody_looks(void)
     assert_true(device_holds(device, SIZE, 1));
 }
 
-static void polling_leaves_both_edges_for_last(void)
+static void polling_moves_the_middle_and_leaves_the_edges(void)
 {
     set_up();
     for (size_t i = 0; i < SIZE; i++)
@@ -124,14 +137,14 @@ static void polling_leaves_both_edges_for_last(void)
     host = pinned_bytes(SIZE, 0);
     CUevent event = download(new_stream(0));
     while (cuEventQuery(event) == CUDA_ERROR_NOT_READY)
-        assert_true(host[0] == 0 && host[SIZE - 1] == 0);
+        assert_true(host[0] == 0 && host[8 * KIB] != 0 && host[SIZE - 1] == 0);
     assert_int_equal(memcmp(host, source, SIZE), 0);
 }
 
-/* The real memcpy takes some 4% of the modelled time even at 12 GB/s, and must not add to it. */
+/* Even at 25 GB/s the real memcpy takes 2% of the modelled time. It must not add to it. */
 static void check_wall_time(void (*copy)(void))
 {
-    const double limit = 1.02 * COPY_MILLISECONDS;
+    const double limit = 1.01 * COPY_MILLISECONDS;
     double elapsed = INFINITY;
 
     set_up();
@@ -172,8 +185,9 @@ int main(void)
         ON_LINK(streams_share_one_engine_each_way),
         ON_LINK(each_device_has_its_own_link),
         ON_LINK(a_copy_that_is_not_ready_leaves_the_engine_free),
+        ON_LINK(a_later_call_overtakes_a_copy_that_is_not_ready),
         ON_LINK(the_link_runs_while_nobody_looks),
-        ON_LINK(polling_leaves_both_edges_for_last),
+        ON_LINK(polling_moves_the_middle_and_leaves_the_edges),
         ON_LINK(waiting_takes_the_modelled_time),
         ON_LINK(polling_takes_the_modelled_time),
     };

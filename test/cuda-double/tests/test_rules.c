@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -110,6 +111,15 @@ static void registration_after_reset(void)
     cuMemHostUnregister(host);
 }
 
+static void unmapped_while_registered(void)
+{
+    start(0);
+    void *host = pageable_bytes(MIB, 0);
+    OK(cuMemHostRegister_v2(host, MIB, 0));
+    munmap(host, MIB);
+    pinned_bytes(MIB, 0); /* the kernel hands out the same hole again */
+}
+
 static void device_address_as_host(void)
 {
     start(0);
@@ -190,6 +200,7 @@ static const struct scenario scenarios[] = {
     BREAKS("dead-memory", freeing_twice),
     BREAKS("dead-memory", device_memory_after_reset),
     BREAKS("dead-memory", registration_after_reset),
+    BREAKS("dead-memory", unmapped_while_registered),
     BREAKS("wrong-memory-kind", device_address_as_host),
     BREAKS("wrong-memory-kind", host_address_as_device),
     BREAKS("out-of-bounds", one_byte_into_the_neighbour),
