@@ -1,0 +1,171 @@
+/*
+ * Faults of MPICH itself that patches/ fixes. Host memory and standard calls only, so that each
+ * case can be seen to fail when LD_LIBRARY_PATH names stock MPICH. Each has its own process.
+ */
+#include "harness/harness.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    COUNT = 16
+};
+
+static int peer;
+
+static void start(void)
+{
+    test_init_plain(MPI_THREAD_SINGLE);
+    peer = 1 - world_rank;
+}
+
+static void window_on_an_unaligned_base(void)
+{
+    enum {
+        PAGE = 4096,
+        SKEW = 1001
+    };
+    start();
+    char *page = memset(aligned_alloc(PAGE, 2 * PAGE), 0, 2 * PAGE);
+    char *base = page + SKEW + world_rank;
+    base[COUNT] = (char) ('A' + world_rank);
+
+    MPI_Win win;
+    MPI_Win_create(base, PAGE, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    char fetched = 0;
+    MPI_Win_fence(0, win);
+    MPI_Put("put", 3, MPI_CHAR, peer, 2, 3, MPI_CHAR, win);
+    MPI_Get(&fetched, 1, MPI_CHAR, peer, COUNT, 1, MPI_CHAR, win);
+    MPI_Win_fence(0, win);
+    CHECK(strcmp(base + 2, "put") == 0);
+    CHECK_EQ(fetched, 'A' + peer);
+
+    void *reported;
+    int found;
+    MPI_Win_get_attr(win, MPI_WIN_BASE, (void *) &reported, &found);
+    CHECK(found && reported == base);
+    MPI_Win_free(&win);
+    free(page);
+    MPI_Finalize();
+}
+
+static void fill(int values[COUNT], int rank)
+{
+    for (int i = 0; i < COUNT; i++)
+        values[i] = 100 * rank + i;
+}
+
+static MPI_Datatype alternate_ints(void)
+{
+    MPI_Datatype type;
+    MPI_Type_vector(COUNT / 2, 1, 2, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    return type;
+}
+
+static void isendrecv_status(void)
+{
+    start();
+    int out[COUNT];
+    int in[COUNT];
+    int count;
+    MPI_Request request;
+    MPI_Status status;
+    fill(out, world_rank);
+    MPI_Isendrecv(out, 3, MPI_INT, peer, TAG + world_rank, in, COUNT, MPI_INT, MPI_ANY_SOURCE,
+                  MPI_ANY_TAG, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, &status);
+    MPI_Get_count(&status, MPI_INT, &count);
+    CHECK_EQ(status.MPI_SOURCE, peer);
+    CHECK_EQ(status.MPI_TAG, TAG + peer);
+    CHECK_EQ(count, 3);
+    MPI_Finalize();
+}
+
+static void isendrecv_truncation(void)
+{
+    start();
+    int out[COUNT];
+    int in[2];
+    MPI_Request request;
+    fill(out, world_rank);
+    MPI_Isendrecv(out, COUNT, MPI_INT, peer, TAG, in, 2, MPI_INT, peer, TAG, MPI_COMM_WORLD,
+                  &request);
+    CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE, "truncated");
+    MPI_Finalize();
+}
+
+static int count_deletion(int object, int key, void *deletions, void *state)
+{
+    (void) object, (void) key, (void) state;
+    ++*(int *) deletions;
+    return MPI_SUCCESS;
+}
+
+/* An attribute is deleted when its datatype is, which shows a reference lost or leaked. */
+static void isendrecv_references(void)
+{
+    start();
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Datatype type = alternate_ints();
+    int key;
+    int deletions = 0;
+    MPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, count_deletion, &key, NULL);
+    MPI_Type_set_attr(type, key, &deletions);
+
+    for (int round = 0; round < 10; round++) {
+        int out[COUNT];
+        int in[COUNT / 2];
+        MPI_Request request;
+        fill(out, world_rank);
+        MPI_Isendrecv(out, 1, type, peer, TAG, in, COUNT / 2, MPI_INT, peer, TAG, comm, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK_EQ(in[3], 100 * peer + 6);
+        CHECK_EQ(deletions, 0);
+    }
+    MPI_Type_free(&type);
+    CHECK_EQ(deletions, 1);
+    MPI_Type_free_keyval(&key);
+    MPI_Comm_free(&comm);
+    MPI_Finalize();
+}
+
+static void isendrecv_replace_with_gaps(void)
+{
+    start();
+    int values[COUNT];
+    MPI_Request request;
+    MPI_Datatype type = alternate_ints();
+    fill(values, world_rank);
+    MPI_Isendrecv_replace(values, 1, type, peer, TAG, peer, TAG, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int i = 0; i < COUNT; i++)
+        CHECK_EQ(values[i], 100 * (i % 2 ? world_rank : peer) + i);
+    MPI_Type_free(&type);
+    MPI_Finalize();
+}
+
+/* Six bytes are no whole number of ints, so the copy fails. */
+static void failed_copy_to_self(void)
+{
+    start();
+    int in[COUNT];
+    MPI_Datatype type = alternate_ints();
+    CHECK_ERROR(MPI_Sendrecv("bytes", 6, MPI_BYTE, 0, TAG, in, 1, type, 0, TAG, MPI_COMM_SELF,
+                             MPI_STATUS_IGNORE),
+                MPI_ERR_TYPE, "mismatch");
+    MPI_Type_free(&type);
+    MPI_Finalize();
+}
+
+static const test_case_t cases[] = {
+    ONCE(window_on_an_unaligned_base), ONCE(isendrecv_status),
+    ONCE(isendrecv_truncation),        ONCE(isendrecv_references),
+    ONCE(isendrecv_replace_with_gaps), ONCE(failed_copy_to_self),
+};
+
+int main(int argc, char **argv)
+{
+    return test_scenario(argc, argv, cases, COUNT_OF(cases));
+}

@@ -1,0 +1,223 @@
+/* The CUDA double fails calls on request. Nothing may hang, leak or deliver a wrong byte. */
+#include "harness/drivers.h"
+#include "harness/harness.h"
+
+enum {
+    DEEPEST_CALL = 6
+};
+
+static const struct cuda_double *control;
+
+static bool has_double(void)
+{
+    control = test_needs_double();
+    return control != NULL;
+}
+
+/* A send that was refused at the call sends nothing, so the receiver has to be told. */
+static int try_send(buffer_t *source)
+{
+    MPI_Request request;
+    int code = TRY(MPI_Isend(BYTES_OF(source), RECEIVER, TAG, MPI_COMM_WORLD, &request));
+    int posted = code == MPI_SUCCESS;
+    MPI_Send(&posted, 1, MPI_INT, RECEIVER, TAG + 1, MPI_COMM_WORLD);
+    return posted ? TRY(MPI_Wait(&request, MPI_STATUS_IGNORE)) : code;
+}
+
+/* A receive that was refused at the call leaves its message for another. */
+static int try_receive(message_t message, buffer_t *target, bool *delivered)
+{
+    int posted;
+    MPI_Recv(&posted, 1, MPI_INT, SENDER, TAG + 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (!posted)
+        return MPI_SUCCESS;
+
+    MPI_Request request;
+    MPI_Status status;
+    int code = TRY(MPI_Irecv(BYTES_OF(target), SENDER, TAG, MPI_COMM_WORLD, &request));
+    if (code != MPI_SUCCESS) {
+        message.to = DEVICE_HOST;
+        message_receive(message, SENDER, TAG, MPI_COMM_WORLD);
+        return code;
+    }
+    code = TRY(MPI_Wait(&request, &status));
+    *delivered = code == MPI_SUCCESS;
+    if (*delivered)
+        message_check_status(message, &status, SENDER, TAG);
+    return code;
+}
+
+typedef void plan_t(const char *function, uint64_t n, int error);
+
+/* Returns whether the rank whose driver failed got an error. */
+static bool transfer_with_failure(message_t message, int failing_rank, plan_t *plan,
+                                  const char *function, int call)
+{
+    check_set_step("%zu bytes, call %d of %s fails on rank %d", message.size, call, function,
+                   failing_rank);
+    bool delivered = false;
+    buffer_t *buffer = world_rank == SENDER ? message_source(message) : message_target(message);
+    if (world_rank == failing_rank)
+        plan(function, call, CUDA_ERROR_UNKNOWN);
+    int code = world_rank == SENDER ? try_send(buffer) : try_receive(message, buffer, &delivered);
+    control->clear_failures();
+
+    if (code != MPI_SUCCESS)
+        CHECK_CODE(code, MPI_ERR_OTHER, world_rank == failing_rank ? function : "");
+    if (delivered)
+        buffer_check(buffer, message.seed, message.size);
+    else
+        buffer_check_guards(buffer);
+    buffer_free(buffer);
+
+    int failed[2];
+    MPI_Allgather((int[]){code != MPI_SUCCESS}, 1, MPI_INT, failed, 1, MPI_INT, MPI_COMM_WORLD);
+    CHECK(failed[failing_rank] || !failed[1 - failing_rank]);
+    if (world_rank == RECEIVER && !failed[SENDER] && !failed[RECEIVER])
+        CHECK(delivered);
+
+    test_await_empty_pool();
+    routes_reset();
+    message_transfer(message_new(message.from, message.to, message.size));
+    routes_check();
+    return failed[failing_rank];
+}
+
+static void sweep(int failing_rank, device_kind_t other, const char *copy)
+{
+    const char *const functions[] = {copy, "cuEventRecord", "cuEventQuery", "cuStreamSynchronize",
+                                     "cuCtxPushCurrent"};
+    const size_t sizes[] = {100, message_eager_size(SENDER), message_large_size()};
+    device_kind_t from = failing_rank == SENDER ? DEVICE_CUDA : other;
+    device_kind_t to = failing_rank == SENDER ? other : DEVICE_CUDA;
+
+    for (int i = 0; i < COUNT_OF(sizes); i++) {
+        for (int function = 0; function < COUNT_OF(functions); function++)
+            for (int call = 1; call <= DEEPEST_CALL; call++)
+                transfer_with_failure(message_new(from, to, sizes[i]), failing_rank,
+                                      control->fail_at, functions[function], call);
+
+        CHECK(transfer_with_failure(message_new(from, to, sizes[i]), failing_rank,
+                                    control->fail_from, copy, 1));
+    }
+}
+
+/* First, while the library has still to make its streams and events. */
+static void while_setting_up(void)
+{
+    if (!has_double())
+        return;
+
+    size_t size = message_large_size();
+    CHECK(transfer_with_failure(message_new(DEVICE_CUDA, DEVICE_HOST, size), SENDER,
+                                control->fail_from, "cuStreamCreate", 1));
+    CHECK(transfer_with_failure(message_new(DEVICE_HOST, DEVICE_CUDA, size), RECEIVER,
+                                control->fail_from, "cuEventCreate", 1));
+}
+
+static void at_either_end(device_kind_t from, device_kind_t to)
+{
+    if ((from != DEVICE_CUDA && to != DEVICE_CUDA) || !has_double())
+        return;
+    if (from == DEVICE_CUDA)
+        sweep(SENDER, to, "cuMemcpyDtoHAsync");
+    if (to == DEVICE_CUDA)
+        sweep(RECEIVER, from, "cuMemcpyHtoDAsync");
+}
+
+static void in_local_copies(void)
+{
+    if (!has_double())
+        return;
+
+    static char room[4 * KIB];
+    message_t message = message_new(DEVICE_CUDA, DEVICE_HOST, 100);
+    buffer_t *source = message_source(message);
+    buffer_t *target = message_target(message);
+    MPI_Request request;
+    MPI_Status status;
+    MPI_Buffer_attach(room, sizeof(room));
+
+    control->fail_from("cuMemcpyDtoHAsync", 1, CUDA_ERROR_UNKNOWN);
+    const char *cause = "cuMemcpyDtoHAsync";
+    int peer = 1 - world_rank;
+    CHECK_ERROR(
+        MPI_Sendrecv(BYTES_OF(source), 0, TAG, BYTES_OF(target), 0, TAG, MPI_COMM_SELF, &status),
+        MPI_ERR_OTHER, cause);
+    CHECK_ERROR(MPI_Bsend(BYTES_OF(source), peer, TAG, MPI_COMM_WORLD), MPI_ERR_OTHER, cause);
+    CHECK_ERROR(
+        MPI_Sendrecv_replace(BYTES_OF(source), peer, TAG, peer, TAG, MPI_COMM_WORLD, &status),
+        MPI_ERR_OTHER, cause);
+    CHECK_ERROR(
+        MPI_Isendrecv_replace(BYTES_OF(source), peer, TAG, peer, TAG, MPI_COMM_WORLD, &request),
+        MPI_ERR_OTHER, cause);
+    control->clear_failures();
+
+    void *detached;
+    int size;
+    MPI_Buffer_detach((void *) &detached, &size);
+    buffer_free(target);
+    buffer_free(source);
+}
+
+/* The schedule behind this call has to pass on the error of its sending half. */
+static void in_isendrecv(void)
+{
+    if (!has_double())
+        return;
+
+    message_t message = message_new(DEVICE_CUDA, DEVICE_HOST, message_large_size());
+    if (world_rank == RECEIVER) {
+        buffer_t *target = message_target(message);
+        CHECK_ERROR(MPI_Recv(BYTES_OF(target), SENDER, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE),
+                    MPI_ERR_OTHER, "sender");
+        buffer_free(target);
+    } else {
+        MPI_Request request;
+        buffer_t *source = message_source(message);
+        control->fail_from("cuMemcpyDtoHAsync", 1, CUDA_ERROR_UNKNOWN);
+        MPI_Isendrecv(BYTES_OF(source), RECEIVER, TAG, NULL, 0, MPI_BYTE, MPI_PROC_NULL, TAG,
+                      MPI_COMM_WORLD, &request);
+        CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_OTHER, "cuMemcpyDtoHAsync");
+        control->clear_failures();
+        buffer_free(source);
+    }
+    test_await_empty_pool();
+}
+
+/* Last, since the sender's driver never recovers. Its buffer cannot even be freed. */
+static void sticky_error(void)
+{
+    if (!has_double())
+        return;
+
+    message_t message = message_new(DEVICE_CUDA, DEVICE_CUDA, message_large_size());
+    if (world_rank == SENDER) {
+        buffer_t *source = message_source(message);
+        control->fail_at("cuMemcpyDtoHAsync", 2, CUDA_ERROR_ILLEGAL_ADDRESS);
+        CHECK_ERROR(MPI_Send(BYTES_OF(source), RECEIVER, TAG, MPI_COMM_WORLD), MPI_ERR_OTHER,
+                    "ILLEGAL_ADDRESS");
+        /* The driver can no longer say what this address is. Reading it would crash. */
+        CHECK_ERROR(MPI_Sendrecv_replace(BYTES_OF(source), 0, TAG, 0, TAG, MPI_COMM_SELF,
+                                         MPI_STATUS_IGNORE),
+                    MPI_ERR_OTHER, "ILLEGAL_ADDRESS");
+    } else {
+        buffer_t *target = message_target(message);
+        CHECK_ERROR(MPI_Recv(BYTES_OF(target), SENDER, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE),
+                    MPI_ERR_OTHER, "sender");
+        buffer_free(target);
+    }
+    test_await_empty_pool();
+    routes_reset();
+    message_transfer(message_new(DEVICE_HOST, DEVICE_CUDA, message.size));
+}
+
+static const test_case_t cases[] = {
+    ONCE(while_setting_up), EACH_PAIRING(at_either_end), ONCE(in_local_copies),
+    ONCE(in_isendrecv),     ONCE(sticky_error),
+};
+
+int main(int argc, char **argv)
+{
+    return test_main(argc, argv, cases, COUNT_OF(cases));
+}

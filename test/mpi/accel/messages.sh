@@ -1,0 +1,112 @@
+#!/usr/bin/env bash
+# What the library prints: bad settings, the report, warnings and fatal errors.
+# test/run sets MPIEXEC and TEST_PROGRAMS, and passes the name of a function below.
+set -euo pipefail
+
+output=
+
+fail() {
+    printf '%s\nFAILED: %s\n' "$output" "$1"
+    exit 1
+}
+
+# launch RANKS [VAR=VALUE...] PROGRAM CASE: sets $output and $status. A skip ends the script.
+launch() {
+    local ranks=$1
+    shift
+    status=0
+    output=$(PATH=$TEST_PROGRAMS:$PATH "$MPIEXEC" -n "$ranks" env "$@" 2>&1) || status=$?
+    if [ "$status" = 77 ]; then
+        echo "$output"
+        exit 77
+    fi
+}
+
+succeed() {
+    launch "$@"
+    [ "$status" = 0 ] || fail "$* ended with status $status"
+}
+
+expect_text() {
+    [[ $output == *"$1"* ]] || fail "the output lacks: $1"
+}
+
+# expect_lines COUNT REGEX
+expect_lines() {
+    local found
+    found=$(grep -cE -- "$2" <<<"$output") || true
+    [ "$found" = "$1" ] || fail "$found lines, not $1, match: $2"
+}
+
+# refused NAME RANGE VALUE...
+refused() {
+    local name=MPIR_CVAR_ACCEL_$1 range=$2 value
+    for value in "${@:3}"; do
+        launch 1 "$name=$value" variables print_pool_size
+        [ "$status" != 0 ] || fail "MPI_Init took $name=$value"
+        expect_text "$name"
+        expect_text "\"$value\""
+        expect_text "$range"
+        expect_lines 0 'pool of|Segmentation|signal'
+    done
+}
+
+# pool_is BYTES VAR=VALUE...
+pool_is() {
+    succeed 1 "${@:2}" variables print_pool_size
+    expect_lines 1 "^pool of $1 bytes$"
+}
+
+bad_settings() {
+    # The last two are 2^64 + 32M, which wrap to the default.
+    refused POOL_SIZE "to 64G" 0 2047 65G -1 many 32MM 1.5G 18446744073743106048 17592186044448M
+    refused CHUNK_SIZE "1K to 1G" 0 1023 2G 4295032832 64X
+    refused EAGER_SIZE "0 to 1G" -1 1025M K
+    refused NUM_STREAMS "1 to 64" 0 65 4294967300 four
+    refused REPORT "0 or 1" 2 perhaps
+    MPIR_CVAR_ACCEL_CHUNK_SIZE=1M refused POOL_SIZE "two chunks" 2047K
+
+    # One rank's bad setting must not leave the other waiting.
+    status=0
+    output=$("$MPIEXEC" "$TEST_PROGRAMS/variables" print_pool_size : \
+        env MPIR_CVAR_ACCEL_NUM_STREAMS=0 "$TEST_PROGRAMS/variables" print_pool_size 2>&1) || status=$?
+    [ "$status" != 0 ] || fail "a job with one bad rank succeeded"
+    expect_text MPIR_CVAR_ACCEL_NUM_STREAMS
+}
+
+good_settings() {
+    local pool=MPIR_CVAR_ACCEL_POOL_SIZE chunk=MPIR_CVAR_ACCEL_CHUNK_SIZE
+    pool_is 2048 $pool=2K
+    pool_is 2048 $pool=2048 $chunk=1k
+    pool_is 3093 $pool=4000 $chunk=1031
+    pool_is 3145728 $pool=3m $chunk=1M
+    pool_is 68719476736 $pool=64g $chunk=1G MPIR_CVAR_ACCEL_EAGER_SIZE=1G MPIR_CVAR_ACCEL_NUM_STREAMS=64
+}
+
+report() {
+    succeed 2 variables traffic_to_report
+    expect_lines 0 '^mpi-accel'
+
+    succeed 2 MPIR_CVAR_ACCEL_REPORT=1 variables traffic_to_report
+    expect_lines 1 '^mpi-accel rank 0: pipeline_send: 3 messages, 6291456 bytes$'
+    expect_lines 1 '^mpi-accel rank 0: eager_send: 2 messages, 200 bytes$'
+    expect_lines 1 '^mpi-accel rank 1: pipeline_recv: 3 messages, 6291456 bytes$'
+    expect_lines 1 '^mpi-accel rank 1: write_behind_recv: 2 messages, 200 bytes$'
+    expect_lines 4 '^mpi-accel .* messages, '
+    expect_lines 2 '^mpi-accel rank [01]: pool: 33554432 bytes, [1-9][0-9]* pinned, high-water mark [1-9]'
+}
+
+pinning_warning() {
+    succeed 2 cuda_resources pinning_fails
+    # One for each rank.
+    expect_lines 2 '^mpi-accel: warning: .*pin'
+}
+
+fatal_error() {
+    launch 1 variables fatal_error
+    [ "$status" != 0 ] || fail "the job outlived a fatal error"
+    expect_text MPI_Send
+    expect_text "past the end"
+}
+
+"$1"

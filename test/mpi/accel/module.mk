@@ -1,0 +1,16 @@
+# The MPI tests: one program for each source here, all linked with the harness.
+
+MPI_TEST_OBJECTS := $(call objects,test/mpi/accel/*.c)
+MPI_HARNESS_OBJECTS := $(call objects,test/mpi/accel/harness/*.c)
+MPI_TESTS := $(patsubst %.o,$(BUILD)/test/mpi/%,$(notdir $(MPI_TEST_OBJECTS)))
+
+$(MPI_TEST_OBJECTS) $(MPI_HARNESS_OBJECTS): LOCAL_CFLAGS = -I$(srcdir) $(MPI_CFLAGS) -pthread
+$(MPI_TEST_OBJECTS) $(MPI_HARNESS_OBJECTS): | $(MPI_READY)
+
+$(MPI_TESTS): $(BUILD)/test/mpi/%: $(BUILD)/obj/test/mpi/accel/%.o $(MPI_HARNESS_OBJECTS) \
+                                   $(APPS_COMMON_OBJECTS) | $(MPI_READY)
+	@mkdir -p $(@D)
+	@echo "  LINK    $@"
+	@$(CC) -pthread -o $@ $^ $(MPI_LIBS) -Wl,-rpath,'$$ORIGIN/../../stage/lib' -ldl
+
+CHECK_TARGETS += $(MPI_TESTS)

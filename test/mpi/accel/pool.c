@@ -1,0 +1,161 @@
+/* A fixed pool serves any number of messages and peers. For three ranks. */
+#include "harness/drivers.h"
+#include "harness/harness.h"
+#include "harness/signals.h"
+
+enum {
+    ABSENT = 2,
+    FEW = 4
+};
+
+static void check_budget(void)
+{
+    size_t asked = tool_size_setting("MPIR_CVAR_ACCEL_POOL_SIZE");
+    size_t chunk = tool_size_setting("MPIR_CVAR_ACCEL_CHUNK_SIZE");
+    uint64_t budget = tool_read("accel_pool_bytes");
+    CHECK_EQ(budget, chunk ? asked / chunk * chunk : asked);
+    CHECK(tool_read("accel_pool_pinned_bytes") <= budget);
+    CHECK(tool_read("accel_pool_used_bytes") <= tool_read("accel_pool_high_water_bytes"));
+    CHECK(tool_read("accel_pool_high_water_bytes") <= budget);
+}
+
+static message_t message_from(int sender, device_kind_t from, device_kind_t to, size_t size)
+{
+    message_t message = message_new(from, to, size);
+    message.sender = sender;
+    return message;
+}
+
+/*
+ * Around a ring, so that every pool is wanted in both directions. Receives are posted and waited
+ * for in the opposite order to the sends, so a slot held for an unmatched message would deadlock.
+ */
+static void many_in_flight(device_kind_t from, device_kind_t to)
+{
+    enum {
+        COUNT = 120
+    };
+    int next = (world_rank + 1) % world_size;
+    int previous = (world_rank + world_size - 1) % world_size;
+    size_t eager = message_eager_size(SENDER);
+    const size_t sizes[] = {message_large_size(), 8, eager, eager + 1, eager / 2};
+
+    static message_t incoming[COUNT];
+    static pending_t sends[COUNT];
+    static pending_t receives[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        for (int rank = 0; rank < world_size; rank++) {
+            message_t message = message_from(rank, from, to, sizes[i % COUNT_OF(sizes)]);
+            if (rank == world_rank)
+                sends[i] = message_isend(message, next, i, MPI_COMM_WORLD);
+            if (rank == previous)
+                incoming[i] = message;
+        }
+    }
+    message_receive(incoming[COUNT - 1], previous, COUNT - 1, MPI_COMM_WORLD);
+    for (int i = COUNT - 2; i >= 0; i--)
+        receives[i] = message_irecv(incoming[i], previous, i, MPI_COMM_WORLD);
+    check_budget();
+
+    for (int i = 0; i < COUNT - 1; i++)
+        message_wait(&receives[i]);
+    for (int i = 0; i < COUNT; i++)
+        message_wait(&sends[i]);
+    check_budget();
+}
+
+/* Ranks 0 and 1 exchange messages of every route while rank 2 is away. */
+static void carry_on_without_the_absent(device_kind_t kind)
+{
+    const size_t sizes[] = {message_large_size(), 100, message_eager_size(SENDER)};
+    const device_kind_t others[] = {kind, DEVICE_HOST};
+    for (int size = 0; size < COUNT_OF(sizes); size++) {
+        for (int other = 0; other < COUNT_OF(others); other++) {
+            message_t there = message_from(0, kind, others[other], sizes[size]);
+            message_t back = message_from(1, others[other], kind, sizes[size]);
+            message_transfer(there);
+            if (world_rank == 1)
+                message_send(back, 0, TAG, MPI_COMM_WORLD);
+            else if (world_rank == 0)
+                message_receive(back, 1, TAG, MPI_COMM_WORLD);
+        }
+    }
+    check_budget();
+}
+
+/* Rank 2 lets its transfers with rank 0 begin, and then stays outside MPI until rank 0 wakes it. */
+static void with_absent_peer(device_kind_t kind, int sender, size_t size)
+{
+    int receiver = sender == ABSENT ? 0 : ABSENT;
+    pending_t pending[FEW];
+    for (int i = 0; i < FEW; i++) {
+        message_t message = message_from(sender, kind, kind, size);
+        if (world_rank == sender)
+            pending[i] = message_isend(message, receiver, TAG, MPI_COMM_WORLD);
+        else
+            pending[i].message = message;
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+
+    if (world_rank == receiver) {
+        for (int i = 0; i < FEW; i++)
+            pending[i].buffer = message_target(pending[i].message);
+        for (int i = 0; i < FEW; i++) {
+            pending[i].incoming = true;
+            MPI_Irecv(BYTES_OF(pending[i].buffer), sender, TAG, MPI_COMM_WORLD,
+                      &pending[i].request);
+        }
+    }
+    /* One more message makes sure that the answers to the offers have left. */
+    MPI_Barrier(MPI_COMM_WORLD);
+
+    if (world_rank == ABSENT)
+        signals_await("ranks 0 and 1 to finish without this rank");
+    else
+        test_poll();
+    carry_on_without_the_absent(kind);
+    if (world_rank == 0)
+        signals_wake(ABSENT);
+
+    for (int i = 0; i < FEW && world_rank != 1; i++)
+        message_wait(&pending[i]);
+}
+
+static void absent_peer(device_kind_t kind)
+{
+    const size_t sizes[] = {message_eager_size(SENDER),
+                            tool_read("accel_pool_bytes") / 2 + 16 * message_large_size()};
+    signals_start();
+    for (int i = 0; i < COUNT_OF(sizes); i++) {
+        check_set_step("an absent receiver of %zu bytes", sizes[i]);
+        with_absent_peer(kind, 0, sizes[i]);
+        check_set_step("an absent sender of %zu bytes", sizes[i]);
+        with_absent_peer(kind, ABSENT, sizes[i]);
+    }
+}
+
+/* The driver's own account, after all the traffic above. */
+static void pinned_within_the_budget(void)
+{
+    const struct cuda_double *control = test_needs_double();
+    if (!control)
+        return;
+
+    struct cuda_double_stats stats;
+    control->stats(CUDA_DOUBLE_ALL_DEVICES, &stats);
+    CHECK(stats.peak_pinned_bytes > 0);
+    CHECK(stats.peak_pinned_bytes <= tool_read("accel_pool_bytes"));
+    CHECK(stats.pinned_bytes <= tool_read("accel_pool_pinned_bytes"));
+    CHECK(tool_read("accel_pool_high_water_bytes") > 0);
+}
+
+static const test_case_t cases[] = {
+    EACH_PAIRING(many_in_flight),
+    EACH_DEVICE(absent_peer),
+    ONCE(pinned_within_the_budget),
+};
+
+int main(int argc, char **argv)
+{
+    return test_main(argc, argv, cases, COUNT_OF(cases));
+}

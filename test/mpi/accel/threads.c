@@ -1,0 +1,134 @@
+/* MPI_THREAD_MULTIPLE. No thread has a current CUDA context. */
+#include "harness/harness.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum {
+    THREADS = 4,
+    ROUNDS = 48
+};
+
+static device_kind_t kinds[DEVICE_KIND_COUNT];
+static int kind_count;
+
+struct worker {
+    pthread_t thread;
+    int index;
+    void (*work)(int index);
+};
+
+static void *start_worker(void *argument)
+{
+    struct worker *worker = argument;
+    check_set_step("thread %d", worker->index);
+    worker->work(worker->index);
+    return NULL;
+}
+
+static void run_threads(void (*work)(int index))
+{
+    kind_count = test_kinds(kinds);
+    for (int i = 0; i < kind_count; i++)
+        test_device(kinds[i]);
+
+    struct worker workers[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        workers[i] = (struct worker){.index = i, .work = work};
+        CHECK_EQ(pthread_create(&workers[i].thread, NULL, start_worker, &workers[i]), 0);
+    }
+    for (int i = 0; i < THREADS; i++)
+        CHECK_EQ(pthread_join(workers[i].thread, NULL), 0);
+}
+
+/* The message with this number, the same on every rank and thread. Sizes are all different. */
+static message_t numbered(int sender, int number)
+{
+    return (message_t){
+        .from = kinds[number % kind_count],
+        .to = kinds[number / kind_count % kind_count],
+        .size = (number % 3 ? message_large_size() : 1) + number,
+        .seed = pattern_word(sender, number),
+        .sender = sender,
+    };
+}
+
+static void exchange_under_own_tag(int thread)
+{
+    int peer = 1 - world_rank;
+    for (int round = 0; round < ROUNDS; round++) {
+        int number = thread * (ROUNDS + 1) + round;
+        pending_t send = message_isend(numbered(world_rank, number), peer, thread, MPI_COMM_WORLD);
+        message_receive(numbered(peer, number), peer, thread, MPI_COMM_WORLD);
+        message_wait(&send);
+    }
+}
+
+/* First, so that the threads also race to set up each device and the pool. */
+static void independent_exchanges(void)
+{
+    run_threads(exchange_under_own_tag);
+}
+
+static atomic_int deliveries[THREADS * ROUNDS];
+
+static void share_one_tag(int thread)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        if (world_rank == SENDER) {
+            message_send(numbered(SENDER, thread * ROUNDS + round), RECEIVER, TAG, MPI_COMM_WORLD);
+            continue;
+        }
+        MPI_Message matched;
+        MPI_Status status;
+        int size;
+        MPI_Mprobe(MPI_ANY_SOURCE, TAG, MPI_COMM_WORLD, &matched, &status);
+        MPI_Get_count(&status, MPI_BYTE, &size);
+        int large = (int) message_large_size();
+        int number = size - (size >= large ? large : 1);
+        CHECK(number >= 0 && number < THREADS * ROUNDS);
+        CHECK_EQ(deliveries[number]++, 0);
+
+        message_t message = numbered(SENDER, number);
+        buffer_t *target = message_target(message);
+        MPI_Mrecv(BYTES_OF(target), &matched, &status);
+        message_received(message, target, &status);
+    }
+}
+
+static void matched_probes_under_one_tag(void)
+{
+    run_threads(share_one_tag);
+}
+
+/* A thread that blocks must let the one that it waits for into the library. */
+static void talk_to_sibling(int thread)
+{
+    int pair = thread / 2;
+    for (int round = 0; round < ROUNDS; round++) {
+        message_t message = numbered(world_rank, pair * ROUNDS + round);
+        message.local = pair == 0;
+        MPI_Comm comm = message.local ? MPI_COMM_SELF : MPI_COMM_WORLD;
+        int self = message.local ? 0 : world_rank;
+        if (thread % 2 == round % 2)
+            message_send(message, self, round, comm);
+        else
+            message_receive(message, self, round, comm);
+    }
+}
+
+static void blocking_calls_within_a_process(void)
+{
+    run_threads(talk_to_sibling);
+}
+
+static const test_case_t cases[] = {
+    ONCE(independent_exchanges),
+    ONCE(matched_probes_under_one_tag),
+    ONCE(blocking_calls_within_a_process),
+};
+
+int main(int argc, char **argv)
+{
+    return test_main_threaded(argc, argv, cases, COUNT_OF(cases));
+}

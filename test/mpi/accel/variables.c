@@ -1,0 +1,157 @@
+/* Settings and counters through MPI_T, and the programs behind messages.sh. */
+#include "harness/harness.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void write_setting(const char *name, const char *value)
+{
+    int index;
+    int count;
+    MPI_T_cvar_handle handle;
+    CHECK_EQ(MPI_T_cvar_get_index(name, &index), MPI_SUCCESS);
+    CHECK_EQ(MPI_T_cvar_handle_alloc(index, NULL, &handle, &count), MPI_SUCCESS);
+    CHECK_EQ(MPI_T_cvar_write(handle, value), MPI_SUCCESS);
+    CHECK_EQ(MPI_T_cvar_handle_free(&handle), MPI_SUCCESS);
+}
+
+static void check_setting(const char *name, const char *expected)
+{
+    char value[TOOL_TEXT_SIZE];
+    tool_setting(name, value);
+    if (strcmp(value, expected) != 0)
+        FAIL("%s is \"%s\", not \"%s\"", name, value, expected);
+
+    int index;
+    char help[1024];
+    int help_length = sizeof(help);
+    CHECK_EQ(MPI_T_cvar_get_index(name, &index), MPI_SUCCESS);
+    CHECK_EQ(
+        MPI_T_cvar_get_info(index, NULL, NULL, NULL, NULL, NULL, help, &help_length, NULL, NULL),
+        MPI_SUCCESS);
+    CHECK(strlen(help) > 0);
+}
+
+static void check_counter(const char *route, const char *unit)
+{
+    char name[64];
+    snprintf(name, sizeof(name), "accel_%s_%s", route, unit);
+    check_set_step("%s", name);
+
+    int index;
+    int binding;
+    int read_only;
+    int continuous;
+    MPI_Datatype type;
+    CHECK_EQ(MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_COUNTER, &index), MPI_SUCCESS);
+    CHECK_EQ(MPI_T_pvar_get_info(index, NULL, NULL, NULL, NULL, &type, NULL, NULL, NULL, &binding,
+                                 &read_only, &continuous, NULL),
+             MPI_SUCCESS);
+    CHECK(type == MPI_UNSIGNED_LONG_LONG && binding == MPI_T_BIND_NO_OBJECT);
+    CHECK(read_only && continuous);
+}
+
+static void defaults_and_descriptions(void)
+{
+    static const char *const routes[] = {"eager_send", "pipeline_send", "pipeline_recv",
+                                         "write_behind_recv", "local_copy"};
+    test_init(MPI_THREAD_SINGLE);
+    check_setting("MPIR_CVAR_ACCEL_POOL_SIZE", "32M");
+    check_setting("MPIR_CVAR_ACCEL_CHUNK_SIZE", "auto");
+    check_setting("MPIR_CVAR_ACCEL_EAGER_SIZE", "128K");
+    check_setting("MPIR_CVAR_ACCEL_NUM_STREAMS", "4");
+    check_setting("MPIR_CVAR_ACCEL_REPORT", "0");
+    CHECK_EQ(tool_read("accel_pool_bytes"), 32 * MIB);
+    for (int i = 0; i < COUNT_OF(routes); i++) {
+        check_counter(routes[i], "messages");
+        check_counter(routes[i], "bytes");
+    }
+    test_finalize();
+}
+
+static void transfer_sizes(const size_t *sizes, int size_count)
+{
+    device_kind_t kinds[DEVICE_KIND_COUNT];
+    int count = test_kinds(kinds);
+    for (int kind = 1; kind < count; kind++)
+        for (int i = 0; i < size_count; i++)
+            message_transfer(message_new(kinds[kind], kinds[kind], sizes[i]));
+    routes_check();
+}
+
+static void written_before_init(void)
+{
+    int provided;
+    CHECK_EQ(setenv("MPIR_CVAR_ACCEL_POOL_SIZE", "1M", 1), 0);
+    CHECK_EQ(MPI_T_init_thread(MPI_THREAD_SINGLE, &provided), MPI_SUCCESS);
+    check_setting("MPIR_CVAR_ACCEL_POOL_SIZE", "1M");
+    write_setting("MPIR_CVAR_ACCEL_POOL_SIZE", "100k");
+    write_setting("MPIR_CVAR_ACCEL_CHUNK_SIZE", "30K");
+    write_setting("MPIR_CVAR_ACCEL_EAGER_SIZE", "500");
+
+    test_init(MPI_THREAD_SINGLE);
+    CHECK_EQ(tool_read("accel_pool_bytes"), 90 * KIB);
+    CHECK_EQ(message_eager_size(SENDER), 500);
+    transfer_sizes((size_t[]){500, 501, MIB}, 3);
+
+    /* The pool is fixed from here on. */
+    write_setting("MPIR_CVAR_ACCEL_POOL_SIZE", "1G");
+    transfer_sizes((size_t[]){MIB}, 1);
+    CHECK_EQ(tool_read("accel_pool_bytes"), 90 * KIB);
+    CHECK(tool_read("accel_pool_high_water_bytes") <= 90 * KIB);
+    test_finalize();
+    CHECK_EQ(MPI_T_finalize(), MPI_SUCCESS);
+}
+
+static void print_pool_size(void)
+{
+    test_init(MPI_THREAD_SINGLE);
+    printf("pool of %llu bytes\n", (unsigned long long) tool_read("accel_pool_bytes"));
+    test_finalize();
+}
+
+static bool choose_device_kind(device_kind_t *kind)
+{
+    device_kind_t kinds[DEVICE_KIND_COUNT];
+    int count = test_kinds(kinds);
+    *kind = kinds[count > 1];
+    if (count == 1)
+        test_skip("needs a device");
+    return count > 1;
+}
+
+static void traffic_to_report(void)
+{
+    device_kind_t kind;
+    test_init(MPI_THREAD_SINGLE);
+    if (choose_device_kind(&kind)) {
+        for (int i = 0; i < 3; i++)
+            message_transfer(message_new(kind, kind, 2 * MIB));
+        for (int i = 0; i < 2; i++)
+            message_transfer(message_new(kind, kind, 100));
+    }
+    test_finalize();
+}
+
+static void fatal_error(void)
+{
+    device_kind_t kind;
+    test_init(MPI_THREAD_SINGLE);
+    if (choose_device_kind(&kind)) {
+        buffer_t *buffer = buffer_create(test_device(kind), 100);
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+        MPI_Send(buffer->mpi.buf, MIB, buffer->mpi.type, world_rank, TAG, MPI_COMM_WORLD);
+    }
+    test_finalize();
+}
+
+static const test_case_t cases[] = {
+    ONCE(defaults_and_descriptions), ONCE(written_before_init), ONCE(print_pool_size),
+    ONCE(traffic_to_report),         ONCE(fatal_error),
+};
+
+int main(int argc, char **argv)
+{
+    return test_scenario(argc, argv, cases, COUNT_OF(cases));
+}
