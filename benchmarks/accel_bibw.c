@@ -1,0 +1,32 @@
+#include "benchmark.h"
+
+/* The answers make the time include the last copy to either device. */
+static void exchange_windows(struct channel *channel, int rank)
+{
+    int peer = 1 - rank;
+    channel->ops->exchange(channel);
+    MPI_Sendrecv(NULL, 0, MPI_CHAR, peer, TAG_ACKNOWLEDGEMENT, NULL, 0, MPI_CHAR, peer,
+                 TAG_ACKNOWLEDGEMENT, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static double megabytes_per_second(double seconds, int size, int window)
+{
+    return 2.0 * size * window / 1e6 / seconds;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct benchmark bidirectional = {
+        .title = "Bi-Directional Bandwidth",
+        .summary =
+            "Measures the total rate at which two ranks send each other windows of messages.",
+        .figure = "Bandwidth (MB/s)",
+        .windowed = true,
+        .both_ways = true,
+        .small = {.timed = 100, .warmup = 10},
+        .large = {.timed = 20, .warmup = 2},
+        .iterate = exchange_windows,
+        .compute_figure = megabytes_per_second,
+    };
+    return benchmark_main(&bidirectional, argc, argv);
+}

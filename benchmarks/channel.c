@@ -1,0 +1,89 @@
+/* The buffers of a channel, and the choice of its mode. */
+#include "channel.h"
+
+#include "fatal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MESSAGE_ALIGNMENT = 256
+};
+
+const char *channel_mode_name(channel_mode_t mode)
+{
+    static const char *const names[MODE_COUNT] = {
+        [MODE_DIRECT] = "direct",
+        [MODE_STAGED] = "staged",
+        [MODE_PIPELINED] = "pipelined",
+        [MODE_HOST] = "host",
+    };
+    return names[mode];
+}
+
+static const struct channel_ops *choose_ops(const struct channel_config *config)
+{
+    /* A host rank has nothing to stage, but it must cut messages as its pipelining peer does. */
+    if (config->mode == MODE_PIPELINED)
+        return &channel_ops_pipelined;
+    if (config->mode == MODE_STAGED && device_kind(config->device) != DEVICE_HOST)
+        return &channel_ops_staged;
+    return &channel_ops_direct;
+}
+
+/* Writes all of the memory once, so that no timing includes its first page faults. */
+static void lane_open(struct lane *lane, int count, const struct channel_config *config,
+                      bool stages)
+{
+    *lane = (struct lane){.count = count};
+    if (count == 0)
+        return;
+
+    size_t size = (size_t) config->size;
+    if (config->separate_buffers)
+        lane->stride = (size + MESSAGE_ALIGNMENT - 1) / MESSAGE_ALIGNMENT * MESSAGE_ALIGNMENT;
+    lane->extent = lane_offset(lane, count - 1) + size;
+
+    void *zeros = calloc_or_die(lane->extent, 1);
+    lane->buffer = device_alloc(config->device, lane->extent);
+    device_write(lane->buffer, 0, zeros, lane->extent);
+    free(zeros);
+
+    if (!stages)
+        return;
+    if (device_kind(config->device) == DEVICE_HOST) {
+        lane->staging = device_raw_buffer(lane->buffer);
+    } else {
+        lane->pinned = device_pinned_alloc(config->device, lane->extent);
+        lane->staging = device_pinned_address(lane->pinned);
+        memset(lane->staging, 0, lane->extent);
+    }
+}
+
+static void lane_close(struct lane *lane)
+{
+    if (lane->pinned)
+        device_pinned_free(lane->pinned);
+    if (lane->buffer)
+        device_free(lane->buffer);
+}
+
+void channel_open(struct channel *channel, const struct channel_config *config)
+{
+    *channel = (struct channel){
+        .ops = choose_ops(config),
+        .device = config->device,
+        .peer = config->peer,
+        .size = config->size,
+    };
+    lane_open(&channel->out, config->sends, config, channel->ops->stages);
+    lane_open(&channel->in, config->receives, config, channel->ops->stages);
+    channel->ops->start(channel, config);
+}
+
+void channel_close(struct channel *channel)
+{
+    channel->ops->stop(channel);
+    lane_close(&channel->in);
+    lane_close(&channel->out);
+}

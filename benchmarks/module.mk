@@ -1,0 +1,16 @@
+# Each accel_NAME.c is a program; the other files are the driver that they share.
+
+BENCHMARK_OBJECTS := $(call objects,benchmarks/*.c)
+BENCHMARK_MAINS := $(call objects,benchmarks/accel_*.c)
+BENCHMARK_DRIVER := $(filter-out $(BENCHMARK_MAINS),$(BENCHMARK_OBJECTS))
+BENCHMARKS := $(patsubst $(BUILD)/obj/benchmarks/%.o,$(STAGE)/bin/%,$(BENCHMARK_MAINS))
+
+$(BENCHMARK_OBJECTS): LOCAL_CFLAGS = $(MPI_CFLAGS) -I$(srcdir)/apps/common
+$(BENCHMARK_OBJECTS): | $(MPI_READY)
+
+$(BENCHMARKS): $(STAGE)/bin/%: $(BUILD)/obj/benchmarks/%.o $(BENCHMARK_DRIVER) \
+    $(APPS_COMMON_OBJECTS) $(MPI_READY)
+	@echo "  LINK    $(@F)"
+	@$(CC) -o $@ $(filter %.o,$^) $(MPI_LIBS) -ldl -pthread
+
+ALL_TARGETS += $(BENCHMARKS)

@@ -1,0 +1,77 @@
+#include "validate.h"
+
+#include "fatal.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static uint64_t scramble(uint64_t value)
+{
+    value *= 0x9e3779b97f4a7c15U; /* 2^64 over the golden ratio */
+    return value ^ (value >> 32);
+}
+
+/* Stale, misplaced, swapped and reflected data all differ from this. */
+static void write_pattern(unsigned char *bytes, size_t size, uint64_t round, int message,
+                          int receiver)
+{
+    uint64_t seed = scramble(scramble(round) + 2 * (uint64_t) message + (uint64_t) receiver);
+    size_t whole = size - size % sizeof(uint64_t);
+
+    for (size_t offset = 0; offset < whole; offset += sizeof(uint64_t)) {
+        uint64_t word = scramble(seed + offset);
+        memcpy(bytes + offset, &word, sizeof(word));
+    }
+    uint64_t last = scramble(seed + whole);
+    memcpy(bytes + whole, &last, size - whole);
+}
+
+void validate_fill(struct channel *channel, uint64_t round)
+{
+    size_t size = (size_t) channel->size;
+    unsigned char *bytes = calloc_or_die(size, 1);
+
+    for (int i = 0; i < channel->out.count; i++) {
+        write_pattern(bytes, size, round, i, channel->peer);
+        device_write(channel->out.buffer, lane_offset(&channel->out, i), bytes, size);
+    }
+    free(bytes);
+}
+
+static void describe_difference(const unsigned char *actual, const unsigned char *expected,
+                                size_t size, int rank)
+{
+    static bool described;
+    if (described)
+        return;
+    described = true;
+
+    size_t at = 0;
+    while (at < size - 1 && actual[at] == expected[at])
+        at++;
+    fprintf(stderr, "%s: rank %d: byte %zu of a message of %zu is 0x%02x, but 0x%02x was sent\n",
+            program_invocation_short_name, rank, at, size, actual[at], expected[at]);
+}
+
+bool validate_check(struct channel *channel, uint64_t round)
+{
+    int rank = 1 - channel->peer;
+    size_t size = (size_t) channel->size;
+    unsigned char *expected = calloc_or_die(size, 1);
+    unsigned char *actual = calloc_or_die(size, 1);
+    bool valid = true;
+
+    for (int i = 0; valid && i < channel->in.count; i++) {
+        write_pattern(expected, size, round, i, rank);
+        device_read(channel->in.buffer, lane_offset(&channel->in, i), actual, size);
+        valid = memcmp(actual, expected, size) == 0;
+    }
+    if (!valid)
+        describe_difference(actual, expected, size, rank);
+
+    free(actual);
+    free(expected);
+    return valid;
+}
