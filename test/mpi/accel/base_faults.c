@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     COUNT = 16
@@ -154,7 +155,53 @@ static void failed_copy_to_self(void)
     MPI_Datatype type = alternate_ints();
     CHECK_ERROR(MPI_Sendrecv("bytes", 6, MPI_BYTE, 0, TAG, in, 1, type, 0, TAG, MPI_COMM_SELF,
                              MPI_STATUS_IGNORE),
-                MPI_ERR_TYPE, "mismatch");
+                MPI_ERR_TYPE, "does not match");
+    MPI_Type_free(&type);
+    MPI_Finalize();
+}
+
+/* Over TCP, closing a connection needs an answer from a peer that may have closed all of its own.
+ */
+static void finalize_with_many_peers(void)
+{
+    start();
+    int out[COUNT];
+    int in[COUNT];
+    CHECK(world_size <= COUNT);
+    fill(out, world_rank);
+    MPI_Alltoall(out, 1, MPI_INT, in, 1, MPI_INT, MPI_COMM_WORLD);
+    for (int rank = 0; rank < world_size; rank++)
+        CHECK_EQ(in[rank], 100 * rank + world_rank);
+    MPI_Barrier(MPI_COMM_WORLD);
+    usleep(10000 * world_rank);
+    MPI_Finalize();
+}
+
+/* UCX cuts a long message into fragments, with no regard for its elements. */
+static void fragments_split_elements(void)
+{
+    enum {
+        ELEMENTS = 20000,
+        SIZE = sizeof(long double _Complex)
+    };
+    static char packed[ELEMENTS][SIZE];
+    static char spread[ELEMENTS][2][SIZE];
+    start();
+    MPI_Datatype type;
+    MPI_Type_vector(ELEMENTS, 1, 2, MPI_C_LONG_DOUBLE_COMPLEX, &type);
+    MPI_Type_commit(&type);
+    pattern_write((uint8_t *) packed, 0, sizeof(packed));
+
+    MPI_Sendrecv(packed, ELEMENTS, MPI_C_LONG_DOUBLE_COMPLEX, peer, TAG, spread, 1, type, peer, TAG,
+                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    for (int i = 0; i < ELEMENTS; i++)
+        CHECK(memcmp(spread[i][0], packed[i], SIZE) == 0);
+
+    memset(packed, 0, sizeof(packed));
+    MPI_Sendrecv(spread, 1, type, peer, TAG, packed, ELEMENTS, MPI_C_LONG_DOUBLE_COMPLEX, peer, TAG,
+                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    for (int i = 0; i < ELEMENTS; i++)
+        CHECK(memcmp(spread[i][0], packed[i], SIZE) == 0);
     MPI_Type_free(&type);
     MPI_Finalize();
 }
@@ -163,6 +210,7 @@ static const test_case_t cases[] = {
     ONCE(window_on_an_unaligned_base), ONCE(isendrecv_status),
     ONCE(isendrecv_truncation),        ONCE(isendrecv_references),
     ONCE(isendrecv_replace_with_gaps), ONCE(failed_copy_to_self),
+    ONCE(finalize_with_many_peers),    ONCE(fragments_split_elements),
 };
 
 int main(int argc, char **argv)

@@ -40,6 +40,8 @@ static void many_in_flight(device_kind_t from, device_kind_t to)
     size_t eager = message_eager_size(SENDER);
     const size_t sizes[] = {message_large_size(), 8, eager, eager + 1, eager / 2};
 
+    uint64_t pageable_chunks = tool_read("accel_pageable_chunks");
+
     static message_t incoming[COUNT];
     static pending_t sends[COUNT];
     static pending_t receives[COUNT];
@@ -62,6 +64,8 @@ static void many_in_flight(device_kind_t from, device_kind_t to)
     for (int i = 0; i < COUNT; i++)
         message_wait(&sends[i]);
     check_budget();
+    if (from != DEVICE_HOST && eager > tool_read("accel_pool_bytes"))
+        CHECK(tool_read("accel_pageable_chunks") > pageable_chunks);
 }
 
 /* Ranks 0 and 1 exchange messages of every route while rank 2 is away. */

@@ -1,6 +1,7 @@
 /* Settings and counters through MPI_T, and the programs behind messages.sh. */
 #include "harness/harness.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,6 +105,28 @@ static void written_before_init(void)
     CHECK_EQ(MPI_T_finalize(), MPI_SUCCESS);
 }
 
+/* M_PERTURB makes malloc return dirty memory, which a new handle must not count from. */
+static void counters_start_at_zero(void)
+{
+    test_init(MPI_THREAD_SINGLE);
+    int index;
+    CHECK_EQ(MPI_T_pvar_get_index("accel_eager_send_bytes", MPI_T_PVAR_CLASS_COUNTER, &index),
+             MPI_SUCCESS);
+    CHECK_EQ(mallopt(M_PERTURB, 0x55), 1);
+
+    MPI_T_pvar_session session;
+    MPI_T_pvar_handle handle;
+    int count;
+    unsigned long long bytes;
+    transfer_sizes((size_t[]){100}, 1);
+    CHECK_EQ(MPI_T_pvar_session_create(&session), MPI_SUCCESS);
+    CHECK_EQ(MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count), MPI_SUCCESS);
+    CHECK_EQ(MPI_T_pvar_read(session, handle, &bytes), MPI_SUCCESS);
+    CHECK_EQ(bytes, 0);
+    CHECK_EQ(MPI_T_pvar_session_free(&session), MPI_SUCCESS);
+    test_finalize();
+}
+
 static void print_pool_size(void)
 {
     test_init(MPI_THREAD_SINGLE);
@@ -147,8 +170,8 @@ static void fatal_error(void)
 }
 
 static const test_case_t cases[] = {
-    ONCE(defaults_and_descriptions), ONCE(written_before_init), ONCE(print_pool_size),
-    ONCE(traffic_to_report),         ONCE(fatal_error),
+    ONCE(defaults_and_descriptions), ONCE(written_before_init), ONCE(counters_start_at_zero),
+    ONCE(print_pool_size),           ONCE(traffic_to_report),   ONCE(fatal_error),
 };
 
 int main(int argc, char **argv)

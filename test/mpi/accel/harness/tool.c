@@ -34,20 +34,30 @@ void tool_stop(void)
     variable_count = 0;
 }
 
+static int index_of(const char *name)
+{
+    int count;
+    CHECK_EQ(MPI_T_pvar_get_num(&count), MPI_SUCCESS);
+    for (int index = 0; index < count; index++) {
+        char candidate[TOOL_TEXT_SIZE] = "";
+        int length = sizeof(candidate);
+        MPI_T_pvar_get_info(index, candidate, &length, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
+                            NULL, NULL, NULL);
+        if (strcmp(candidate, name) == 0)
+            return index;
+    }
+    FAIL("there is no performance variable %s", name);
+}
+
 static MPI_T_pvar_handle handle_of(const char *name)
 {
     for (int i = 0; i < variable_count; i++)
         if (strcmp(variables[i].name, name) == 0)
             return variables[i].handle;
 
-    int class = strstr(name, "_pool_") ? MPI_T_PVAR_CLASS_GENERIC : MPI_T_PVAR_CLASS_COUNTER;
-    int index;
-    if (MPI_T_pvar_get_index(name, class, &index) != MPI_SUCCESS)
-        FAIL("there is no performance variable %s of class %d", name, class);
-
     MPI_T_pvar_handle handle;
     int count;
-    CHECK_EQ(MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count), MPI_SUCCESS);
+    CHECK_EQ(MPI_T_pvar_handle_alloc(session, index_of(name), NULL, &handle, &count), MPI_SUCCESS);
     CHECK_EQ(count, 1);
     CHECK(variable_count < MAX_VARIABLES);
     snprintf(variables[variable_count].name, sizeof(variables->name), "%s", name);
@@ -79,10 +89,12 @@ void tool_setting(const char *name, char value[TOOL_TEXT_SIZE])
 size_t tool_size_setting(const char *name)
 {
     char value[TOOL_TEXT_SIZE];
-    tool_setting(name, value);
+    const char *given = getenv(name);
+    if (!given)
+        tool_setting(name, value);
 
     char *unit;
-    size_t number = strtoull(value, &unit, 10);
+    size_t number = strtoull(given ? given : value, &unit, 10);
     switch (toupper(*unit)) {
     case 'K':
         return number << 10;

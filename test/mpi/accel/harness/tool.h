@@ -18,7 +18,7 @@ void tool_stop(void);
 uint64_t tool_read(const char *name);
 
 void tool_setting(const char *name, char value[TOOL_TEXT_SIZE]);
-/* A setting such as "64K", in bytes; 0 for "auto". */
+/* A setting such as "64K", in bytes; 0 for "auto". The environment's word counts first. */
 size_t tool_size_setting(const char *name);
 
 #endif

@@ -24,4 +24,4 @@ script=$(<"$wrapper")
 echo "${script//"$configured"/"$MPI_PREFIX"}" >"$1"
 
 bash "$1" -o program "$here/$2" -L"$CUDA_DOUBLE_DIR" -lcuda
-"$MPIEXEC" -n 2 ./program
+LD_LIBRARY_PATH=$MPI_PREFIX/lib:$LD_LIBRARY_PATH "$MPIEXEC" -n 2 ./program
