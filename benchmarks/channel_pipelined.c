@@ -18,9 +18,15 @@ enum {
     LARGEST_CHUNK = 1 << 20
 };
 
+/* Open sends share the network, so with many of them every chunk would arrive late. */
+enum {
+    FULL_CHUNKS_ON_THE_NETWORK = 2
+};
+
+/* MPICH runs out of requests at twice this. */
 enum {
     MAX_CHUNKS_IN_FLIGHT = 1 << 17
-}; /* MPICH runs out of requests at 2^18 */
+};
 
 struct chunk {
     size_t offset;
@@ -39,6 +45,7 @@ struct flow {
 struct pipeline {
     struct flow out, in;
     int chunks_per_message;
+    int max_open_sends;
     bool copies; /* false on a host rank, whose chunks go in place */
 };
 
@@ -51,6 +58,15 @@ static int choose_chunk_size(const struct channel_config *config)
     while (size < LARGEST_CHUNK && size < config->size / CHUNKS_PER_MESSAGE)
         size *= 2;
     return size;
+}
+
+/* Messages below the chunk size get as many more as they are smaller. */
+static int max_open_sends(int message_size, int chunk_size)
+{
+    int messages_per_chunk = chunk_size / (message_size > 0 ? message_size : 1);
+    if (messages_per_chunk > MAX_CHUNKS_IN_FLIGHT)
+        return MAX_CHUNKS_IN_FLIGHT;
+    return FULL_CHUNKS_ON_THE_NETWORK * (messages_per_chunk > 0 ? messages_per_chunk : 1);
 }
 
 static void flow_open(struct flow *flow, const struct channel *channel, const struct lane *lane,
@@ -85,6 +101,7 @@ static void pipelined_start(struct channel *channel, const struct channel_config
 
     struct pipeline *pipeline = calloc_or_die(1, sizeof(*pipeline));
     pipeline->chunks_per_message = per_message;
+    pipeline->max_open_sends = max_open_sends(channel->size, chunk_size);
     pipeline->copies = device_kind(channel->device) != DEVICE_HOST;
     flow_open(&pipeline->out, channel, &channel->out, per_message, chunk_size);
     flow_open(&pipeline->in, channel, &channel->in, per_message, chunk_size);
@@ -139,7 +156,8 @@ static void run_pipeline(const struct channel *channel, int sends, int receives)
         if (sent == posted && received == receives)
             device_event_wait(out->chunks[posted].copied);
 
-        if (posted < sends && device_event_test(out->chunks[posted].copied)) {
+        bool may_post = posted < sends && posted - sent < pipeline->max_open_sends;
+        if (may_post && device_event_test(out->chunks[posted].copied)) {
             struct chunk *chunk = &out->chunks[posted++];
             MPI_Isend(staging_for(out, chunk), chunk->size, MPI_CHAR, channel->peer, TAG_DATA,
                       MPI_COMM_WORLD, &chunk->request);
