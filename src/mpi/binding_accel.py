@@ -56,6 +56,16 @@ def admit(call: str, buffer: str, names: list[str]) -> list[str]:
     ]
 
 
+def is_significant(call: str, buffer: str) -> str:
+    """In C: whether this process uses a buffer of a rooted collective."""
+    if "bcast" in call.lower():
+        return "root != MPI_PROC_NULL"
+    if buffer != ("sendbuf" if "scatter" in call.lower() else "recvbuf"):
+        return "root != MPI_PROC_NULL && root != MPI_ROOT"
+    is_intra = "comm_ptr && comm_ptr->comm_kind == MPIR_COMM_KIND__INTRACOMM"
+    return f"root == ({is_intra} ? comm_ptr->rank : MPI_ROOT)"
+
+
 def refuse(call: str, buffer: str, names: list[str]) -> list[str]:
     datatype = None if (call, buffer) in PACKED else companion(buffer, "datatype", names)
     if datatype and datatype.endswith("types"):
@@ -66,6 +76,8 @@ def refuse(call: str, buffer: str, names: list[str]) -> list[str]:
         hook = f'MPIR_Accel_refuse_each("{call}", {arguments})'
     else:
         hook = f'MPIR_Accel_refuse("{call}", {buffer}, {datatype or "MPI_BYTE"})'
+    if "root" in names:
+        hook = f"{is_significant(call, buffer)} ? {hook} : MPI_SUCCESS"
     return [f"    mpi_errno = {hook};", FAIL]
 
 

@@ -13,7 +13,8 @@ struct MPIR_Comm;
 
 /* False while this process cannot have a device buffer; see util/accel/gate.h. */
 extern void *const volatile *accel_gate __attribute__((visibility("hidden")));
-#define MPIR_Accel_in_play() unlikely(*accel_gate != NULL)
+bool accel_is_dormant(void);
+#define MPIR_Accel_in_play() (unlikely(*accel_gate != NULL) && !accel_is_dormant())
 
 /* A hook that can take over an operation returns an MPI error code if it did,
  * and this if the operation is MPICH's. */
@@ -32,6 +33,9 @@ extern void *const volatile *accel_gate __attribute__((visibility("hidden")));
 
 int MPIR_Accel_init(void);
 void MPIR_Accel_finalize(void);
+
+/* The MPIR_CVAR_MAX_STRLEN bytes that MPI_T reads and writes for a string control variable. */
+char *MPIR_Accel_cvar_text(const char *name);
 
 /* Always sets *is_supported. Returns false for a gpu_type that is not ours. */
 bool MPIR_Accel_query_support(int gpu_type, int *is_supported);

@@ -93,10 +93,12 @@ static void a_driver_that_comes_late_opens_the_gate(void **state)
 
     assert_true(load_driver());
     assert_non_null(*accel_gate);
+    assert_true(accel_is_dormant());
     assert_ok(accel_locate(&place, &place));
     assert_null(place.backend);
 
     assert_int_equal(app.init(0), CUDA_SUCCESS);
+    assert_false(accel_is_dormant());
     assert_int_equal(cu.DevicePrimaryCtxRetain(&context, 0), CUDA_SUCCESS);
     assert_ok(round_trip(allocate(CHUNK)));
     assert_int_equal(accel_counters.pool.pinned, POOL);

@@ -90,16 +90,10 @@ int MPIR_Accel_refuse(const char *call, const void *buf, MPI_Datatype datatype)
     return MPIR_Accel_error_code(status);
 }
 
-/* ROMIO has a lock of its own, and does not hold MPICH's. */
+/* ROMIO sees none of MPICH's internal headers, and so not the gate. */
 int MPIR_Accel_refuse_io(const char *call, const void *buf, MPI_Datatype datatype)
 {
-    if (!MPIR_Accel_in_play())
-        return MPI_SUCCESS;
-
-    MPID_THREAD_CS_ENTER(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
-    int mpi_errno = MPIR_Accel_refuse(call, buf, datatype);
-    MPID_THREAD_CS_EXIT(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
-    return mpi_errno;
+    return MPIR_Accel_in_play() ? MPIR_Accel_refuse(call, buf, datatype) : MPI_SUCCESS;
 }
 
 static int count_peers(MPIR_Comm *comm, MPIR_Accel_peers_t peers)

@@ -39,13 +39,14 @@ static accel_status_t read_chunk(side_t *from, size_t offset, char *stage, size_
 /* Two stages in turn: one is written to the device while the other is read. */
 static accel_status_t copy_staged(side_t *from, side_t *to, size_t size)
 {
-    MPIR_Accel_unpacker_t unpacker = {.buf = to->buf, .count = to->count, .datatype = to->datatype};
+    MPIR_Accel_unpacker_t unpacker;
     accel_buffer_t *owner = from->buffer.device ? &from->buffer : &to->buffer;
-    size_t chunk = MPL_MIN(size, accel_settings_chunk(&accel_settings, size));
+    size_t chunk = MPL_MIN(size, accel_chunk_size(owner, size));
     accel_stage_t stages[2] = {0};
     accel_copy_t writes[2] = {0};
     accel_status_t status = ACCEL_OK;
 
+    MPIR_Accel_unpacker_init(&unpacker, to->buf, to->count, to->datatype);
     for (size_t offset = 0, turn = 0; offset < size && status == ACCEL_OK; turn ^= 1) {
         size_t length = MPL_MIN(chunk, size - offset);
 

@@ -8,6 +8,16 @@ static accel_status_t mismatch(void)
                       "the message ends inside an element of the receiver's datatype");
 }
 
+void MPIR_Accel_unpacker_init(MPIR_Accel_unpacker_t *unpacker, void *buf, MPI_Aint count,
+                              MPI_Datatype datatype)
+{
+    unpacker->buf = buf;
+    unpacker->count = count;
+    unpacker->datatype = datatype;
+    unpacker->unpacked = 0;
+    unpacker->carried = 0;
+}
+
 /* Returns how many bytes made whole elements. */
 static size_t unpack_whole(MPIR_Accel_unpacker_t *unpacker, const char *data, size_t size)
 {

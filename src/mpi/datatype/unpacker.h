@@ -8,7 +8,6 @@
 
 #include <mpi.h>
 
-/* Set the first three members and zero the others. */
 typedef struct {
     void *buf;
     MPI_Aint count;
@@ -17,6 +16,9 @@ typedef struct {
     size_t carried;
     char carry[128]; /* twice the largest basic element, and more */
 } MPIR_Accel_unpacker_t;
+
+void MPIR_Accel_unpacker_init(MPIR_Accel_unpacker_t *unpacker, void *buf, MPI_Aint count,
+                              MPI_Datatype datatype);
 
 /* All the calls together must give no more than the buffer holds. */
 accel_status_t MPIR_Accel_unpack(MPIR_Accel_unpacker_t *unpacker, const char *data, size_t size);

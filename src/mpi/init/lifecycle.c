@@ -8,14 +8,25 @@
 #include "mpi_accel.h"
 #include "util/accel/accel.h"
 
+char *MPIR_Accel_cvar_text(const char *name)
+{
+    name2index_hash_t *entry;
+
+    HASH_FIND_STR(cvar_hash, name, entry);
+    if (!entry)
+        accel_die("%s has not been declared", name);
+    return ((cvar_table_entry_t *) utarray_eltptr(cvar_table, entry->idx))->addr;
+}
+
+/* Reads MPI_T's copies of the variables, which a tool may have written before MPI_Init. */
 int MPIR_Accel_init(void)
 {
     const accel_settings_text_t text = {
-        .pool_size = MPIR_CVAR_ACCEL_POOL_SIZE,
-        .chunk_size = MPIR_CVAR_ACCEL_CHUNK_SIZE,
-        .eager_size = MPIR_CVAR_ACCEL_EAGER_SIZE,
-        .num_streams = MPIR_CVAR_ACCEL_NUM_STREAMS,
-        .report = MPIR_CVAR_ACCEL_REPORT,
+        .pool_size = MPIR_Accel_cvar_text("MPIR_CVAR_ACCEL_POOL_SIZE"),
+        .chunk_size = MPIR_Accel_cvar_text("MPIR_CVAR_ACCEL_CHUNK_SIZE"),
+        .eager_size = MPIR_Accel_cvar_text("MPIR_CVAR_ACCEL_EAGER_SIZE"),
+        .num_streams = MPIR_Accel_cvar_text("MPIR_CVAR_ACCEL_NUM_STREAMS"),
+        .report = MPIR_Accel_cvar_text("MPIR_CVAR_ACCEL_REPORT"),
     };
 
     accel_status_t status = accel_settings_parse(&text, &accel_settings);

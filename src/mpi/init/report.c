@@ -3,16 +3,21 @@
 #include "mpi/init/report.h"
 #include "util/counters.h"
 
+#define ROUTE(name, description)                                                                   \
+    {                                                                                              \
+        name, "accel_" name "_messages", "accel_" name "_bytes", description                       \
+    }
+
+/* MPI_T keeps the pointers to the names. */
 static const struct {
-    const char *name;
-    const char *description;
+    const char *name, *messages, *bytes, *description;
 } routes[ACCEL_ROUTE_COUNT] = {
-    [ACCEL_ROUTE_EAGER_SEND] = {"eager_send", "sent from a device in one piece"},
-    [ACCEL_ROUTE_PIPELINE_SEND] = {"pipeline_send", "sent through the pipeline"},
-    [ACCEL_ROUTE_PIPELINE_RECV] = {"pipeline_recv", "received through the pipeline"},
-    [ACCEL_ROUTE_WRITE_BEHIND_RECV] = {"write_behind_recv",
-                                       "written to a device as an ordinary message arrived"},
-    [ACCEL_ROUTE_LOCAL_COPY] = {"local_copy", "copied to or from a device within the process"},
+    [ACCEL_ROUTE_EAGER_SEND] = ROUTE("eager_send", "Sent from a device in one piece"),
+    [ACCEL_ROUTE_PIPELINE_SEND] = ROUTE("pipeline_send", "Sent through the pipeline"),
+    [ACCEL_ROUTE_PIPELINE_RECV] = ROUTE("pipeline_recv", "Received through the pipeline"),
+    [ACCEL_ROUTE_WRITE_BEHIND_RECV] =
+        ROUTE("write_behind_recv", "Written to a device as an ordinary message arrived"),
+    [ACCEL_ROUTE_LOCAL_COPY] = ROUTE("local_copy", "Copied to or from a device within the process"),
 };
 
 static void publish(MPIR_T_pvar_class_t class, const char *name, const unsigned long long *value,
@@ -24,22 +29,15 @@ static void publish(MPIR_T_pvar_class_t class, const char *name, const unsigned 
                               "ACCEL", description);
 }
 
-static void publish_route(accel_route_t route, const char *unit, const unsigned long long *value)
-{
-    char name[64], description[128];
-
-    snprintf(name, sizeof(name), "accel_%s_%s", routes[route].name, unit);
-    snprintf(description, sizeof(description), "The %s %s", unit, routes[route].description);
-    publish(MPI_T_PVAR_CLASS_COUNTER, name, value, description);
-}
-
 void MPIR_Accel_publish_counters(void)
 {
     const pinned_pool_usage_t *pool = &accel_counters.pool;
 
     for (accel_route_t route = 0; route < ACCEL_ROUTE_COUNT; route++) {
-        publish_route(route, "messages", &accel_counters.routes[route].messages);
-        publish_route(route, "bytes", &accel_counters.routes[route].bytes);
+        publish(MPI_T_PVAR_CLASS_COUNTER, routes[route].messages,
+                &accel_counters.routes[route].messages, routes[route].description);
+        publish(MPI_T_PVAR_CLASS_COUNTER, routes[route].bytes, &accel_counters.routes[route].bytes,
+                routes[route].description);
     }
     publish(MPI_T_PVAR_CLASS_COUNTER, "accel_pageable_chunks", &accel_counters.pageable_chunks,
             "Chunks for which the pool had no slot");

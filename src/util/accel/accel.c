@@ -15,8 +15,7 @@ static const accel_backend_t *const backends[ACCEL_API_COUNT] = {
 
 static struct {
     bool enabled;
-    unsigned queue_count;
-    size_t slot_size;
+    accel_settings_t settings;
     pinned_pool_t *pool;
     LIST_HEAD(, accel_device) devices;
 } layer;
@@ -63,7 +62,7 @@ static accel_status_t open_device(const accel_place_t *place, accel_device_t **o
     device->backend = place->backend;
     device->context = place->context;
     device->unit = place->unit;
-    device->queue_count = layer.queue_count;
+    device->queue_count = layer.settings.num_streams;
 
     accel_status_t status = device->backend->open_device(device);
     if (status != ACCEL_OK) {
@@ -98,8 +97,7 @@ static accel_status_t device_of(const accel_place_t *place, accel_device_t **fou
 void accel_init(const accel_settings_t *settings, bool enabled)
 {
     layer.enabled = enabled;
-    layer.queue_count = settings->num_streams;
-    layer.slot_size = settings->chunk_size;
+    layer.settings = *settings;
     layer.pool =
         pinned_pool_create(settings->pool_size, settings->chunk_size, &accel_counters.pool);
     if (!enabled)
@@ -107,7 +105,19 @@ void accel_init(const accel_settings_t *settings, bool enabled)
     /* In this order, a driver that another thread is loading cannot be missed. */
     accel_gate_watch();
     if (cuda_driver_if_loaded())
-        accel_gate_open();
+        accel_gate_set_ajar();
+}
+
+bool accel_is_dormant(void)
+{
+    int devices;
+
+    if (accel_gate_is_open())
+        return false;
+    if (!cuda_driver_if_loaded() || cu.DeviceGetCount(&devices) == CUDA_ERROR_NOT_INITIALIZED)
+        return true;
+    accel_gate_open();
+    return false;
 }
 
 void accel_finalize(void)
@@ -262,9 +272,17 @@ accel_status_t accel_copy(accel_buffer_t *buffer, accel_direction_t direction, s
 
 /* Stages */
 
+size_t accel_chunk_size(const accel_buffer_t *buffer, size_t size)
+{
+    /* There each copy costs a switch of threads, and takes its core from the network. */
+    if (buffer && buffer->device && buffer->device->is_cpu)
+        return layer.settings.chunk_size;
+    return accel_settings_chunk(&layer.settings, size);
+}
+
 bool accel_stage_pinned(accel_buffer_t *buffer, pinned_use_t use, size_t size, accel_stage_t *stage)
 {
-    if (size > layer.slot_size)
+    if (size > layer.settings.chunk_size)
         return false;
     stage->slot = pinned_pool_acquire(layer.pool, &buffer->device->pool_share, use);
     if (!stage->slot)

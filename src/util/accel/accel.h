@@ -3,7 +3,8 @@
  * An address is located, giving a place; a place is opened, giving a buffer;
  * a buffer is copied to and from host memory on the device's helper queues.
  *
- * The caller serialises all calls (MPICH's global lock does), from any thread.
+ * Calls may come from any thread, but one at a time (MPICH's global lock sees to that).
+ * Only accel_is_dormant, accel_is_supported and accel_locate need no lock.
  */
 
 #ifndef UTIL_ACCEL_H
@@ -68,6 +69,10 @@ void accel_init(const accel_settings_t *settings, bool enabled);
 /* Waits for copies in flight, and releases all that is still alive on the devices. */
 void accel_finalize(void);
 
+/* Whether there can be no device buffer yet, although the gate is not closed: CUDA has not
+ * been loaded, or not started. Far cheaper than locating an address. */
+bool accel_is_dormant(void);
+
 /* Whether this process could use such memory. Needs no accel_init, and may load the driver. */
 bool accel_is_supported(accel_api_t api);
 
@@ -97,6 +102,9 @@ accel_status_t accel_copy_wait(accel_copy_t *copy);
 /* Starts and waits. */
 accel_status_t accel_copy(accel_buffer_t *buffer, accel_direction_t direction, size_t offset,
                           void *host, size_t size);
+
+/* In what chunks to move `size` bytes; they fit a slot. The buffer may be NULL or closed. */
+size_t accel_chunk_size(const accel_buffer_t *buffer, size_t size);
 
 /* Host memory for a copy to pass through. Empty when zeroed. */
 typedef struct {

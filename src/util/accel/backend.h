@@ -16,6 +16,7 @@ struct accel_device {
     const accel_backend_t *backend;
     void *context;
     uintptr_t unit;
+    bool is_cpu; /* set by open_device */
     unsigned open_buffers;
     unsigned queue_count;
     unsigned copies_started[2]; /* by direction */

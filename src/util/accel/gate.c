@@ -6,10 +6,11 @@
 #include <stddef.h>
 #include <stdio.h>
 
-static void *const always_null = NULL;
-static void *const never_null = (void *) &always_null;
+static void *const gate_closed = NULL;
+static void *const gate_ajar = (void *) &gate_ajar;
+static void *const gate_open = (void *) &gate_open;
 
-void *const volatile *accel_gate = &always_null;
+void *const volatile *accel_gate = &gate_closed;
 
 /* A reference to the watched library, so that its link_map outlives a dlclose. */
 static void *watched;
@@ -31,17 +32,27 @@ void accel_gate_watch(void)
     if (watched && dlinfo(watched, RTLD_DI_LINKMAP, &map) == 0)
         accel_gate = (void *const volatile *) &map->l_next;
     else
-        accel_gate_open();
+        accel_gate_set_ajar();
+}
+
+void accel_gate_set_ajar(void)
+{
+    accel_gate = &gate_ajar;
 }
 
 void accel_gate_open(void)
 {
-    accel_gate = &never_null;
+    accel_gate = &gate_open;
+}
+
+bool accel_gate_is_open(void)
+{
+    return accel_gate == &gate_open;
 }
 
 void accel_gate_close(void)
 {
-    accel_gate = &always_null;
+    accel_gate = &gate_closed;
     if (watched)
         dlclose(watched);
     watched = NULL;

@@ -12,12 +12,15 @@
 
 #include <stdbool.h>
 
-/* Open if *accel_gate is not NULL. Closed at first. */
+/* Closed if *accel_gate is NULL, as it is at first. Otherwise it is ajar, which means
+ * "ask accel_is_dormant", or open. */
 extern void *const volatile *accel_gate;
 
-/* From now on the gate opens by itself when any library is loaded. */
+/* From now on the gate comes ajar by itself when any library is loaded. */
 void accel_gate_watch(void);
+void accel_gate_set_ajar(void);
 void accel_gate_open(void);
+bool accel_gate_is_open(void);
 void accel_gate_close(void);
 
 /* Whether a library has been loaded since *seen, which starts at 0, was last updated. */

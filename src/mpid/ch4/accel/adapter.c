@@ -6,6 +6,7 @@
 #include "mpid/ch4/accel/recv.h"
 #include "mpid/ch4/accel/send.h"
 
+#include <pthread.h>
 #include <sched.h>
 
 _Static_assert(MPIDI_CH4_MAX_VCIS == 1 &&
@@ -22,6 +23,7 @@ unsigned MPIDI_ACCEL_idle_polls;
 int MPIDI_ACCEL_init(ucp_worker_h worker)
 {
     wire_worker = worker;
+    wire_is_closed = false;
     peers_init();
     offers_init();
     sends_init();
@@ -30,24 +32,53 @@ int MPIDI_ACCEL_init(ucp_worker_h worker)
     return MPI_SUCCESS;
 }
 
-/* A send can outlive its request, and MPICH's own barrier in MPI_Finalize makes no
- * progress. After this one, whatever has not been received never will be. */
-int MPIDI_ACCEL_quiesce(MPIR_Comm *world)
+static void *enter_barrier(void *mpi_errno)
 {
-    MPIR_Errflag_t errflag = MPIR_ERR_NONE;
-    int mpi_errno = MPI_SUCCESS;
-
-    while (mpi_errno == MPI_SUCCESS && (MPIDI_ACCEL_busy > 0 || recvs_are_in_flight()))
-        mpi_errno = MPID_Progress_test(NULL);
-    return mpi_errno == MPI_SUCCESS ? MPIR_Barrier(world, &errflag) : mpi_errno;
+    *(int *) mpi_errno = MPIR_pmi_barrier();
+    return NULL;
 }
 
-void MPIDI_ACCEL_finalize(void)
+/* The launcher's barrier only sleeps, so a thread waits in it while we go on serving peers.
+ * Between polls that find nothing we sleep too, since some ranks may be hours behind. */
+static int barrier_with_progress(void)
 {
+    const long nap_ns = 200000, second_ns = 1000000000;
+    int mpi_errno = MPI_SUCCESS;
+    struct timespec until;
+    pthread_t waiter;
+
+    if (MPIR_Process.size == 1 || pthread_create(&waiter, NULL, enter_barrier, &mpi_errno) != 0)
+        return MPIR_pmi_barrier();
+    do {
+        while (ucp_worker_progress(wire_worker) + MPIDI_ACCEL_advance() > 0)
+            continue;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_sec += (until.tv_nsec + nap_ns) / second_ns;
+        until.tv_nsec = (until.tv_nsec + nap_ns) % second_ns;
+    } while (pthread_timedjoin_np(waiter, NULL, &until) != 0);
+    return mpi_errno;
+}
+
+/* Once every process has got here, whatever has not been received never will be. */
+int MPIDI_ACCEL_quiesce(void)
+{
+    while (MPIDI_ACCEL_busy > 0 || recvs_are_in_flight())
+        MPIDI_ACCEL_progress(ucp_worker_progress(wire_worker));
+
+    int mpi_errno = barrier_with_progress();
+    wire_is_closed = true;
+    return mpi_errno;
+}
+
+int MPIDI_ACCEL_finalize(void)
+{
+    int mpi_errno = barrier_with_progress();
+
     write_behind_finalize();
     sends_finalize();
     offers_finalize();
     peers_finalize();
+    return mpi_errno;
 }
 
 /* Without the lock, or this process's other threads could not use the core either. */
@@ -59,17 +90,53 @@ void MPIDI_ACCEL_yield(void)
     MPID_THREAD_CS_ENTER(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
 }
 
-/* Requests */
+/* Host receives into datatypes with gaps */
 
 void MPIDI_ACCEL_hold_datatype(MPIR_Datatype *datatype)
 {
     MPIR_Datatype_ptr_add_ref(datatype);
 }
 
-void MPIDI_ACCEL_drop_datatype(MPIR_Datatype *datatype)
+ucs_status_t MPIDI_ACCEL_drop_datatype(MPIR_Datatype *datatype, ucs_status_t status,
+                                       const ucp_tag_recv_info_t *info)
 {
+    if (status == UCS_OK && datatype->size > 0 && info->length % datatype->size != 0) {
+        MPI_Count left = info->length % datatype->size, elements;
+
+        MPIR_Get_elements_x_impl(&left, datatype->handle, &elements);
+        if (left > 0)
+            status = UCS_ERR_MESSAGE_TRUNCATED;
+    }
     MPIR_Datatype_ptr_release(datatype);
+    return status;
 }
+
+ucs_status_t MPIDI_ACCEL_unpack_fragment(void *buf, size_t count, MPI_Datatype datatype,
+                                         size_t offset, const void *fragment, size_t size,
+                                         void **carry)
+{
+    MPIR_Accel_unpacker_t fresh, *unpacker = *carry;
+
+    if (!unpacker) {
+        unpacker = &fresh;
+        MPIR_Accel_unpacker_init(unpacker, buf, count, datatype);
+    }
+    /* Fragments can come in any order, but the two parts of an element must not. */
+    if (unpacker->carried == 0)
+        unpacker->unpacked = offset;
+    if (unpacker->unpacked + unpacker->carried != offset ||
+        MPIR_Accel_unpack(unpacker, fragment, size) != ACCEL_OK)
+        return UCS_ERR_MESSAGE_TRUNCATED;
+    if (unpacker == &fresh && fresh.carried > 0) {
+        *carry = MPL_malloc(sizeof(fresh), MPL_MEM_DATATYPE);
+        if (!*carry)
+            return UCS_ERR_MESSAGE_TRUNCATED;
+        memcpy(*carry, &fresh, sizeof(fresh));
+    }
+    return UCS_OK;
+}
+
+/* Requests */
 
 /* One reference is the caller's, and one is ours until request_complete. */
 static MPIR_Request *create_request(MPIR_Request_kind_t kind, MPIR_Comm *comm)
@@ -120,8 +187,10 @@ ucp_ep_h request_sender(request_t *request)
 
 void request_complete(request_t *request)
 {
-    if (MPIDI_UCX_REQ(request).accel.datatype)
-        MPIDI_ACCEL_drop_datatype(MPIDI_UCX_REQ(request).accel.datatype);
+    MPIR_Datatype *datatype = MPIDI_UCX_REQ(request).accel.datatype;
+
+    if (datatype)
+        MPIR_Datatype_ptr_release(datatype);
     MPIDIU_request_complete(request);
 }
 
@@ -199,8 +268,7 @@ void MPIDI_ACCEL_recv_marker(MPIR_Request *request, void *ucp_request,
 
     if (user->datatype) {
         recv = recv_create(request, RECV_INTO_HOST_WITH_GAPS, user->count * user->datatype->size);
-        recv->unpacker = (MPIR_Accel_unpacker_t){
-            .buf = user->buf, .count = user->count, .datatype = user->datatype->handle};
+        MPIR_Accel_unpacker_init(&recv->unpacker, user->buf, user->count, user->datatype->handle);
     } else {
         recv = recv_create(request, RECV_INTO_HOST, user->count);
         recv->host = user->buf;

@@ -34,9 +34,9 @@ extern unsigned MPIDI_ACCEL_busy __attribute__((visibility("hidden")));
 extern unsigned MPIDI_ACCEL_idle_polls __attribute__((visibility("hidden")));
 
 int MPIDI_ACCEL_init(ucp_worker_h worker);
-/* Collective: afterwards no process needs another to finish a transfer. */
-int MPIDI_ACCEL_quiesce(struct MPIR_Comm *world);
-void MPIDI_ACCEL_finalize(void);
+/* Collective, before and after the endpoints are closed. */
+int MPIDI_ACCEL_quiesce(void);
+int MPIDI_ACCEL_finalize(void);
 
 /* For MPIR_ACCEL_DIVERT. */
 int MPIDI_ACCEL_send(const void *buf, MPI_Aint count, MPI_Datatype datatype, struct MPIR_Comm *comm,
@@ -54,8 +54,16 @@ void MPIDI_ACCEL_recv_marker(struct MPIR_Request *request, void *ucp_request,
 ucp_tag_message_h MPIDI_ACCEL_probe(ucp_tag_t tag, ucp_tag_t tag_mask, ucp_tag_recv_info_t *info,
                                     struct MPIDI_ACCEL_offer **claimed);
 
+/* Unpacks part of an ordinary message, which may be cut inside an element. *carry starts
+ * as NULL, and goes to MPL_free in the end. */
+ucs_status_t MPIDI_ACCEL_unpack_fragment(void *buf, size_t count, MPI_Datatype datatype,
+                                         size_t offset, const void *fragment, size_t size,
+                                         void **carry);
+
+/* For the inline functions below. */
 void MPIDI_ACCEL_hold_datatype(struct MPIR_Datatype *datatype);
-void MPIDI_ACCEL_drop_datatype(struct MPIR_Datatype *datatype);
+ucs_status_t MPIDI_ACCEL_drop_datatype(struct MPIR_Datatype *datatype, ucs_status_t status,
+                                       const ucp_tag_recv_info_t *info);
 unsigned MPIDI_ACCEL_advance(void);
 void MPIDI_ACCEL_yield(void);
 
@@ -71,14 +79,15 @@ static inline void MPIDI_ACCEL_remember(MPIDI_ACCEL_request_t *request, void *bu
         MPIDI_ACCEL_hold_datatype(datatype);
 }
 
-/* When UCX completes a host receive. If it was no marker, undoes the above. */
-static inline bool MPIDI_ACCEL_matched_marker(MPIDI_ACCEL_request_t *request, ucs_status_t status,
+/* When UCX completes a host receive. If it was no marker, undoes the above, and
+ * reports a message that ended inside an element as truncated. */
+static inline bool MPIDI_ACCEL_matched_marker(MPIDI_ACCEL_request_t *request, ucs_status_t *status,
                                               const ucp_tag_recv_info_t *info)
 {
-    if (unlikely(status == UCS_OK && (info->sender_tag & MPIDI_ACCEL_MARKER_BIT)))
+    if (unlikely(*status == UCS_OK && (info->sender_tag & MPIDI_ACCEL_MARKER_BIT)))
         return true;
     if (unlikely(request->datatype != NULL))
-        MPIDI_ACCEL_drop_datatype(request->datatype);
+        *status = MPIDI_ACCEL_drop_datatype(request->datatype, *status, info);
     return false;
 }
 

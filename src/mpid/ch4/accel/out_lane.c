@@ -21,7 +21,7 @@ static bool issue_chunk(out_lane_t *lane, send_t *send)
 {
     size_t left = send->accepted - send->issued;
     size_t size = send->has_failed ? left : MPL_MIN(left, send->chunk_size);
-    bool needs_copy = send->buffer.device && !send->has_failed;
+    bool needs_copy = !send->host && !send->has_failed;
     accel_stage_t stage = {0};
 
     if (needs_copy && !appetite_feed(&lane->appetite, lane->depth == 0, &send->buffer,

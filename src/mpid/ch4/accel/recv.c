@@ -61,6 +61,14 @@ void recv_finish_pipeline(recv_t *recv)
     recv_finish(recv, ACCEL_ROUTE_PIPELINE_RECV);
 }
 
+static size_t largest_chunk(const recv_t *recv)
+{
+    if (recv->target == RECV_INTO_HOST)
+        return SIZE_MAX;
+    return accel_chunk_size(recv->target == RECV_INTO_DEVICE ? &recv->buffer : NULL,
+                            recv->accepted);
+}
+
 /* No answer until the buffer is ready, so that no chunk ever holds a lane up. */
 static unsigned answer_when_ready(task_t *task)
 {
@@ -76,9 +84,7 @@ static unsigned answer_when_ready(task_t *task)
         .send_id = recv->offer->terms.send_id,
         .recv_id = recv->id,
         .accepted = recv->accepted,
-        .largest_chunk = recv->target == RECV_INTO_HOST
-                             ? UINT64_MAX
-                             : accel_settings_chunk(&accel_settings, recv->accepted),
+        .largest_chunk = largest_chunk(recv),
         /* Between host buffers the handshake is a waste. */
         .ends_invitation = recv->offer->terms.is_invited && recv->target != RECV_INTO_DEVICE,
     };

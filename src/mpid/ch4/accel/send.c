@@ -22,46 +22,69 @@ static void complete_request(send_t *send, size_t bytes)
     request_t *request = send->request;
 
     send->request = NULL;
-    accel_buffer_close(&send->buffer);
     if (!send->has_failed)
         accel_count_message(ACCEL_ROUTE_PIPELINE_SEND, bytes);
     request_complete(request);
 }
 
+static void release(send_t *send)
+{
+    task_sleep(&send->task);
+    accel_stage_release(&send->snapshot);
+    accel_buffer_close(&send->buffer);
+}
+
 void send_finish(send_t *send)
 {
+    release(send);
     if (send->request)
         complete_request(send, send->accepted);
-    accel_stage_release(&send->snapshot);
     free(send);
 }
 
-/* Programs count on small sends not waiting for the receiver. One that is in the
- * pipeline only because its stream was busy should not surprise them. */
-static void complete_early(send_t *send)
+/* A message of one chunk has nothing to overlap its copy with but the handshake. */
+static void start_snapshot(send_t *send)
 {
-    send->snapshot.host = accel_malloc(send->size);
+    if (send->may_complete_early)
+        accel_stage_now(&send->buffer, PINNED_FOR_EAGER, send->size, &send->snapshot);
+    else if (send->size > accel_chunk_size(&send->buffer, send->size) ||
+             !accel_stage_pinned(&send->buffer, PINNED_FOR_EAGER, send->size, &send->snapshot))
+        return;
     send->host = send->snapshot.host;
-    send_note_failure(send,
-                      accel_copy(&send->buffer, ACCEL_TO_HOST, 0, send->snapshot.host, send->size));
-    complete_request(send, send->size);
+    send_note_failure(send, accel_copy_start(&send->buffer, ACCEL_TO_HOST, 0, send->snapshot.host,
+                                             send->size, &send->snapshot_copy));
 }
 
-/* Runs until the buffer is ready, and again when the answer comes. */
+/* False while we wait for the application's stream, or for the snapshot. */
+static bool is_readable(send_t *send)
+{
+    accel_status_t status;
+
+    if (!accel_buffer_test_ready(&send->buffer, &status))
+        return false;
+    send_note_failure(send, status);
+    if (!send->is_answered && !send->host && !send->has_failed)
+        start_snapshot(send);
+    if (!accel_copy_test(&send->snapshot_copy, &status))
+        return false;
+    send_note_failure(send, status);
+    return true;
+}
+
+/* Runs until the data can be read, and again when the answer comes. */
 static unsigned await_start(task_t *task)
 {
     send_t *send = TASK_OWNER(task, send_t);
-    accel_status_t status;
 
-    if (!accel_buffer_test_ready(&send->buffer, &status)) {
+    if (!is_readable(send)) {
         task_wake(task);
         return 0;
     }
-    send_note_failure(send, status);
-
     if (!send->is_answered) {
+        /* Programs count on small sends not waiting for the receiver, so one that is
+         * here only because its stream was busy must not either. */
         if (send->may_complete_early && !send->has_failed)
-            complete_early(send);
+            complete_request(send, send->size);
     } else if (send->accepted == 0) {
         send_finish(send);
     } else {
@@ -87,9 +110,9 @@ static ucs_status_t on_answer(void *unused, const void *header, size_t header_si
     send->recv_id = answer.recv_id;
     send->accepted = answer.accepted;
     send->chunk_size = answer.largest_chunk;
-    if (send->buffer.device)
+    if (!send->host)
         send->chunk_size =
-            MPL_MIN(send->chunk_size, accel_settings_chunk(&accel_settings, send->accepted));
+            MPL_MIN(send->chunk_size, accel_chunk_size(&send->buffer, send->accepted));
     if (answer.ends_invitation)
         send->peer->invited_from = 0;
     task_wake(&send->task);
@@ -106,10 +129,11 @@ static void offer(send_t *send, ucp_tag_t tag, bool is_invited)
     };
 
     id_map_add(&unanswered, &send->id);
-    if (send->buffer.fence)
-        task_wake(&send->task);
     wire_send(peer_ep(send->peer), WIRE_OFFER, &terms, sizeof(terms));
     wire_send_marker(peer_ep(send->peer), terms.tag);
+    /* A message to this process may have been answered already. */
+    if (!send->is_answered)
+        await_start(&send->task);
 }
 
 /* The caller must not wait for a stream that it named, but may for its own plain copy. */
@@ -153,13 +177,9 @@ void sends_init(void)
     wire_listen(WIRE_ANSWER, on_answer);
 }
 
-static void abandon(void *object)
+static void abandon(void *send)
 {
-    send_t *send = object;
-
-    task_sleep(&send->task);
-    accel_buffer_close(&send->buffer);
-    accel_stage_release(&send->snapshot);
+    release(send);
     free(send);
 }
 

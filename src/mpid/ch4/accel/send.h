@@ -17,11 +17,12 @@ typedef struct send {
     task_t task;
     TAILQ_ENTRY(send) link;
     peer_t *peer;
-    request_t *request; /* NULL if it has completed early, leaving a snapshot */
+    request_t *request; /* NULL if it has completed early */
 
-    accel_buffer_t buffer; /* the data: open if it is on a device, */
-    const char *host;      /* or else here */
-    accel_stage_t snapshot;
+    accel_buffer_t buffer;  /* open if the user's data is on a device */
+    accel_stage_t snapshot; /* all of it, read while we waited for the answer */
+    accel_copy_t snapshot_copy;
+    const char *host; /* the user's host buffer or the snapshot, if there is either */
     size_t size;
     bool may_complete_early;
     bool has_failed;

@@ -1,6 +1,7 @@
 #include "mpid/ch4/accel/task.h"
 
 #include "mpid/ch4/accel/adapter.h"
+#include "mpid/ch4/accel/wire.h"
 
 /* The number of tasks that are awake. */
 unsigned MPIDI_ACCEL_busy;
@@ -30,11 +31,16 @@ unsigned MPIDI_ACCEL_advance(void)
 {
     unsigned steps = 0;
 
+    if (wire_is_closed)
+        return 0;
     for (unsigned turns = MPIDI_ACCEL_busy; turns > 0 && !TAILQ_EMPTY(&awake); turns--) {
         task_t *task = TAILQ_FIRST(&awake);
 
         task_sleep(task);
         steps += task->run(task);
     }
+    /* What we wait for may need our core: a driver's threads, or a device that is the CPU. */
+    if (steps == 0)
+        MPIDI_ACCEL_idle_polls = MPIDI_ACCEL_POLLS_BEFORE_YIELD;
     return steps;
 }

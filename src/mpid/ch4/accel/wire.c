@@ -8,6 +8,7 @@
 #define WITH_CALLBACK (UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA)
 
 ucp_worker_h wire_worker;
+bool wire_is_closed;
 
 void wire_check(const char *call, ucs_status_t status)
 {
@@ -71,6 +72,9 @@ static void flag_when_fetched(void *request, ucs_status_t status, size_t size, v
 
 void wire_send(ucp_ep_h ep, wire_id_t id, const void *message, size_t size)
 {
+    if (wire_is_closed)
+        return;
+
     void *copy = memcpy(accel_malloc(size), message, size);
     const ucp_request_param_t param = {
         .op_attr_mask = WITH_CALLBACK | UCP_OP_ATTR_FIELD_FLAGS,

@@ -55,6 +55,9 @@ typedef struct {
 
 extern ucp_worker_h wire_worker;
 
+/* Set when the endpoints are about to go. Then nothing is sent, and no task runs. */
+extern bool wire_is_closed;
+
 /* Has `handler` called for each message with this id, which must start with wire_read. */
 void wire_listen(wire_id_t id, ucp_am_recv_callback_t handler);
 

@@ -86,8 +86,7 @@ static bool find_stage(recv_t *recv, size_t size, accel_stage_t *stage)
 static piece_t *piece_at(recv_t *recv, size_t offset)
 {
     piece_t *piece = newest_piece(recv);
-    size_t room =
-        MPL_MIN(accel_settings_chunk(&accel_settings, recv->capacity), recv->capacity - offset);
+    size_t room = MPL_MIN(accel_chunk_size(&recv->buffer, recv->capacity), recv->capacity - offset);
     accel_stage_t stage;
 
     if (piece && piece->room > 0) {
@@ -136,9 +135,12 @@ static ucs_status_t take_fragment(void *state, size_t offset, const void *fragme
 static unsigned drain(task_t *task)
 {
     recv_t *recv = TASK_OWNER(task, recv_t);
+    /* With nothing to overlap, waiting for a short copy is quicker than polling it. */
+    bool wait =
+        recv->has_arrived && recv->accepted <= accel_settings.eager_size && MPIDI_ACCEL_busy == 0;
     unsigned steps = 0;
 
-    while (recv->piece_count > 0 && recv_is_ready(recv) && retire_oldest_piece(recv, false))
+    while (recv->piece_count > 0 && recv_is_ready(recv) && retire_oldest_piece(recv, wait))
         steps++;
 
     if (recv->piece_count == 0 && recv->has_arrived) {

@@ -55,6 +55,7 @@ enum {
     X(CtxPopCurrent, _v2, CUcontext *)                                                             \
     X(CtxPushCurrent, _v2, CUcontext)                                                              \
     X(DeviceGet, , CUdevice *, int)                                                                \
+    X(DeviceGetCount, , int *)                                                                     \
     X(DevicePrimaryCtxRelease, _v2, CUdevice)                                                      \
     X(DevicePrimaryCtxRetain, , CUcontext *, CUdevice)                                             \
     X(DriverGetVersion, , int *)                                                                   \

@@ -11,7 +11,7 @@
 /* Valid once cuda_driver_if_loaded has returned true. */
 extern cuda_api_t cu;
 
-/* Whether the application has loaded the driver. "No" is never final. */
+/* Whether the application has loaded the driver. "No" is never final. Thread safe. */
 bool cuda_driver_if_loaded(void);
 
 /* Whether a working driver is installed. Thread safe. */

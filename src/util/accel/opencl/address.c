@@ -21,8 +21,8 @@ typedef struct range {
     cl_context context;
     cl_device_id device;
     int lane;
-    unsigned attachments;
-    bool is_tagged; /* has been named by a datatype, and so needs no attachment */
+    atomic_uint attachments;
+    atomic_bool is_tagged; /* has been named by a datatype, and so needs no attachment */
 } range_t;
 
 static struct {

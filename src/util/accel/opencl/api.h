@@ -14,6 +14,8 @@
     X(CL_FALSE, 0)                                                                                 \
     X(CL_TRUE, 1)                                                                                  \
     X(CL_CONTEXT_DEVICES, 0x1081)                                                                  \
+    X(CL_DEVICE_TYPE, 0x1000)                                                                      \
+    X(CL_DEVICE_TYPE_CPU, 1 << 1)                                                                  \
     X(CL_EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)                                                   \
     X(CL_MAP_READ, 1 << 0)                                                                         \
     X(CL_MAP_WRITE, 1 << 1)                                                                        \
@@ -71,6 +73,7 @@ enum {
     X(cl_int, Flush, cl_command_queue)                                                             \
     X(cl_int, GetCommandQueueInfo, cl_command_queue, OPENCL_QUERY)                                 \
     X(cl_int, GetContextInfo, cl_context, OPENCL_QUERY)                                            \
+    X(cl_int, GetDeviceInfo, cl_device_id, OPENCL_QUERY)                                           \
     X(cl_int, GetEventInfo, cl_event, OPENCL_QUERY)                                                \
     X(cl_int, GetMemObjectInfo, cl_mem, OPENCL_QUERY)                                              \
     X(cl_int, GetPlatformIDs, cl_uint, cl_platform_id *, cl_uint *)                                \

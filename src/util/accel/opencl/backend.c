@@ -25,7 +25,10 @@ static accel_status_t open_device(accel_device_t *device)
 {
     cl_command_queue *queues = accel_zalloc(device->queue_count * sizeof(cl_command_queue));
     cl_int result = CL_SUCCESS;
+    cl_bitfield type = 0;
 
+    cl.GetDeviceInfo((cl_device_id) device->unit, CL_DEVICE_TYPE, sizeof(type), &type, NULL);
+    device->is_cpu = type & CL_DEVICE_TYPE_CPU;
     ((opencl_device_t *) device)->helpers = queues;
     for (unsigned i = 0; result == CL_SUCCESS && i < device->queue_count; i++)
         queues[i] = cl.CreateCommandQueue(device->context, (cl_device_id) device->unit, 0, &result);
