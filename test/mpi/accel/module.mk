@@ -7,10 +7,15 @@ MPI_TESTS := $(patsubst %.o,$(BUILD)/test/mpi/%,$(notdir $(MPI_TEST_OBJECTS)))
 $(MPI_TEST_OBJECTS) $(MPI_HARNESS_OBJECTS): LOCAL_CFLAGS = -I$(srcdir) $(MPI_CFLAGS) -pthread
 $(MPI_TEST_OBJECTS) $(MPI_HARNESS_OBJECTS): | $(MPI_READY)
 
+# For a program in a directory of $(BUILD)/test.
+define LINK_MPI_TEST
+@mkdir -p $(@D)
+@echo "  LINK    $@"
+@$(CC) -pthread -o $@ $^ $(MPI_LIBS) -Wl,-rpath,'$$ORIGIN/../../stage/lib' -ldl
+endef
+
 $(MPI_TESTS): $(BUILD)/test/mpi/%: $(BUILD)/obj/test/mpi/accel/%.o $(MPI_HARNESS_OBJECTS) \
                                    $(APPS_COMMON_OBJECTS) | $(MPI_READY)
-	@mkdir -p $(@D)
-	@echo "  LINK    $@"
-	@$(CC) -pthread -o $@ $^ $(MPI_LIBS) -Wl,-rpath,'$$ORIGIN/../../stage/lib' -ldl
+	$(LINK_MPI_TEST)
 
 CHECK_TARGETS += $(MPI_TESTS)

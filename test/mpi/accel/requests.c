@@ -133,6 +133,22 @@ static void freed_receive(device_kind_t kind)
     }
 }
 
+/* The second request would take the place of a queued one that was freed too soon. */
+static void freed_on_comm_self(message_t message)
+{
+    message.local = true;
+    message_t other = message;
+    other.seed = ~message.seed;
+
+    pending_t send = message_isend(message, 0, TAG, MPI_COMM_SELF);
+    MPI_Request_free(&send.request);
+    pending_t other_send = message_isend(other, 0, TAG + 1, MPI_COMM_SELF);
+    message_receive(message, 0, TAG, MPI_COMM_SELF);
+    message_sent(message, send.buffer);
+    message_receive(other, 0, TAG + 1, MPI_COMM_SELF);
+    message_wait(&other_send);
+}
+
 /* The new communicator and type would take the place of old ones that were freed too soon. */
 static void communicator_and_type_freed_in_flight(message_t message)
 {
@@ -238,8 +254,11 @@ static void progress_in_other_waits(device_kind_t kind)
 }
 
 static const test_case_t cases[] = {
-    EACH_PAIRING(every_completion_call),  EACH_MESSAGE(freed_send),
-    EACH_DEVICE(freed_receive),           EACH_MESSAGE(communicator_and_type_freed_in_flight),
+    EACH_PAIRING(every_completion_call),
+    EACH_MESSAGE(freed_send),
+    EACH_DEVICE(freed_receive),
+    EACH_MESSAGE(freed_on_comm_self),
+    EACH_MESSAGE(communicator_and_type_freed_in_flight),
     EACH_DEVICE(progress_in_other_waits),
 };
 

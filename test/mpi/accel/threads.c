@@ -102,30 +102,47 @@ static void matched_probes_under_one_tag(void)
 }
 
 /* A thread that blocks must let the one that it waits for into the library. */
-static void talk_to_sibling(int thread)
+static void talk_to_sibling(int thread, MPI_Comm comm)
 {
     int pair = thread / 2;
     for (int round = 0; round < ROUNDS; round++) {
-        message_t message = numbered(world_rank, pair * ROUNDS + round);
-        message.local = pair == 0;
-        MPI_Comm comm = message.local ? MPI_COMM_SELF : MPI_COMM_WORLD;
+        int number = pair * ROUNDS + round;
+        message_t message = numbered(world_rank, number);
+        message.local = comm == MPI_COMM_SELF;
         int self = message.local ? 0 : world_rank;
         if (thread % 2 == round % 2)
-            message_send(message, self, round, comm);
+            message_send(message, self, number, comm);
         else
-            message_receive(message, self, round, comm);
+            message_receive(message, self, number, comm);
     }
 }
 
-static void blocking_calls_within_a_process(void)
+static void talk_on_comm_world(int thread)
 {
-    run_threads(talk_to_sibling);
+    talk_to_sibling(thread, MPI_COMM_WORLD);
+}
+
+static void talk_on_comm_self(int thread)
+{
+    talk_to_sibling(thread, MPI_COMM_SELF);
+}
+
+static void siblings_on_comm_world(void)
+{
+    run_threads(talk_on_comm_world);
+}
+
+/* Nothing crosses the network here, so only the match itself can wake a waiting thread. */
+static void siblings_on_comm_self(void)
+{
+    run_threads(talk_on_comm_self);
 }
 
 static const test_case_t cases[] = {
     ONCE(independent_exchanges),
     ONCE(matched_probes_under_one_tag),
-    ONCE(blocking_calls_within_a_process),
+    ONCE(siblings_on_comm_world),
+    ONCE(siblings_on_comm_self),
 };
 
 int main(int argc, char **argv)
