@@ -4,6 +4,12 @@
 
 #include <stdlib.h>
 
+/* Two hide the round trip. More would share the link and all arrive late together,
+ * with the device idle until then. */
+enum {
+    MAX_FETCHES = 2
+};
+
 typedef struct in_chunk {
     TAILQ_ENTRY(in_chunk) link;
     recv_t *recv;
@@ -74,18 +80,20 @@ static bool retire_chunk(in_lane_t *lane, in_chunk_t *chunk)
 static unsigned advance(task_t *task)
 {
     in_lane_t *lane = TASK_OWNER(task, in_lane_t);
-    unsigned steps = 0, depth = 0;
+    unsigned steps = 0, depth = 0, fetches = 0;
     in_chunk_t *chunk;
 
     TAILQ_FOREACH (chunk, &lane->chunks, link) {
         if (depth++ == LANE_DEPTH)
             break;
         if (chunk->descriptor) {
-            if (!fetch_chunk(lane, chunk))
+            if (fetches == MAX_FETCHES || !fetch_chunk(lane, chunk))
                 break;
             steps++;
         }
-        if (chunk->has_arrived && !chunk->is_delivering) {
+        if (!chunk->has_arrived) {
+            fetches++;
+        } else if (!chunk->is_delivering) {
             start_delivery(chunk);
             steps++;
         }
