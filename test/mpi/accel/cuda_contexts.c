@@ -58,18 +58,22 @@ static void *upload(message_t message)
     return memory;
 }
 
-static void move(message_t message, void *memory)
+static void move_as(MPI_Datatype type, message_t message, void *memory)
 {
     void *context = current_context();
     if (world_rank == SENDER) {
-        MPI_Send(memory, (int) message.size, MPI_BYTE, RECEIVER, TAG, MPI_COMM_WORLD);
+        MPI_Send(memory, (int) message.size, type, RECEIVER, TAG, MPI_COMM_WORLD);
         message_expect_send(message);
     } else {
-        MPI_Recv(memory, (int) message.size, MPI_BYTE, SENDER, TAG, MPI_COMM_WORLD,
-                 MPI_STATUS_IGNORE);
+        MPI_Recv(memory, (int) message.size, type, SENDER, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         message_expect_receive(message);
     }
     CHECK(current_context() == context);
+}
+
+static void move(message_t message, void *memory)
+{
+    move_as(MPI_BYTE, message, memory);
 }
 
 static void check_and_free(message_t message, void *memory)
@@ -307,10 +311,56 @@ static void send_after_a_device_copy(void)
     test_finalize();
 }
 
+/* The host may read this memory too, so only the bytes are checked, not the route. */
+static void managed_memory(void)
+{
+    if (!start(MPI_THREAD_SINGLE))
+        return;
+    enter_primary_context(0);
+    for (int i = 0; i < 2; i++) {
+        message_t message = cuda_message(i);
+        void *memory;
+        CHECK_DRIVER(cu.MemAllocManaged(&memory, message.size, CU_MEM_ATTACH_GLOBAL));
+        pattern_write(memory, message.seed + world_rank, message.size);
+        move(message, memory);
+        routes_reset();
+        check_and_free(message, memory);
+    }
+    test_finalize();
+}
+
+/* NULL, CU_STREAM_LEGACY and CU_STREAM_PER_THREAD, which mean nothing without a context. */
+static void default_streams_as_attributes(void)
+{
+    if (!start(MPI_THREAD_SINGLE))
+        return;
+    for (uintptr_t stream = 0; stream < 3; stream++) {
+        message_t message = cuda_message(1);
+        MPI_Datatype type = type_with_attribute(MPI_BYTE, MPIX_ACCEL_CUDA_STREAM, (void *) stream);
+        enter_primary_context(0);
+        void *memory = upload(message);
+        leave_context();
+        move_as(type, message, memory);
+        enter_primary_context(0);
+        check_and_free(message, memory);
+        leave_context();
+        MPI_Type_free(&type);
+    }
+    test_finalize();
+}
+
 static const test_case_t cases[] = {
-    ONCE(started_after_init),  ONCE(started_before_init),        ONCE(thread_without_a_context),
-    ONCE(second_device_alone), ONCE(memory_of_another_device),   ONCE(contexts_of_the_programs_own),
-    ONCE(device_resets),       ONCE(reset_of_one_device_of_two), ONCE(send_after_a_device_copy),
+    ONCE(started_after_init),
+    ONCE(started_before_init),
+    ONCE(thread_without_a_context),
+    ONCE(second_device_alone),
+    ONCE(memory_of_another_device),
+    ONCE(contexts_of_the_programs_own),
+    ONCE(device_resets),
+    ONCE(reset_of_one_device_of_two),
+    ONCE(send_after_a_device_copy),
+    ONCE(managed_memory),
+    ONCE(default_streams_as_attributes),
 };
 
 int main(int argc, char **argv)

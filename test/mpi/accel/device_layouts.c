@@ -134,9 +134,31 @@ static void whole_allocation(message_t message)
     device_free(memory);
 }
 
+/* The driver knows this memory, but it is the host's: any call takes it, by no route of ours. */
+static void pinned_host_memory(device_kind_t kind)
+{
+    message_t message = message_new(DEVICE_HOST, DEVICE_HOST, message_large_size());
+    buffer_t *mirror = message_target(message);
+    device_pinned_t *pinned = device_pinned_alloc(test_device(kind), message.size);
+    void *address = device_pinned_address(pinned);
+    if (world_rank == SENDER) {
+        pattern_write(address, message.seed, message.size);
+        MPI_Send(address, (int) message.size, MPI_BYTE, RECEIVER, TAG, MPI_COMM_WORLD);
+    } else {
+        MPI_Recv(address, (int) message.size, MPI_BYTE, SENDER, TAG, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    }
+    int position = 0;
+    MPI_Pack(address, (int) message.size, MPI_BYTE, mirror->mpi.buf, (int) mirror->size, &position,
+             MPI_COMM_SELF);
+    buffer_check(mirror, message.seed, message.size);
+    buffer_free(mirror);
+    device_pinned_free(pinned);
+}
+
 static const test_case_t cases[] = {
     EACH_PAIRING(predefined),  EACH_PAIRING(derived_without_gaps), EACH_PAIRING(empty_type),
-    EACH_MESSAGE(from_bottom), EACH_MESSAGE(whole_allocation),
+    EACH_MESSAGE(from_bottom), EACH_MESSAGE(whole_allocation),     EACH_DEVICE(pinned_host_memory),
 };
 
 int main(int argc, char **argv)

@@ -152,11 +152,44 @@ static void transfers_from_a_callback(void)
     CHECK(callback_ran);
 }
 
+/* A session starts and ends the library without MPI_Init or MPI_Finalize. */
+static void session(void)
+{
+    MPI_Session handle;
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &handle);
+    MPI_Group_from_session_pset(handle, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Comm_rank(comm, &world_rank);
+
+    device_kind_t kinds[DEVICE_KIND_COUNT];
+    int count = test_kinds(kinds);
+    for (int i = 0; i < count; i++) {
+        message_t message = message_new(kinds[i], kinds[i], MIB);
+        buffer_t *buffer = world_rank == SENDER ? message_source(message) : message_target(message);
+        if (world_rank == SENDER)
+            MPI_Send(BYTES_OF(buffer), RECEIVER, TAG, comm);
+        else
+            MPI_Recv(BYTES_OF(buffer), SENDER, TAG, comm, MPI_STATUS_IGNORE);
+        buffer_check(buffer, message.seed, message.size);
+        buffer_free(buffer);
+    }
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&group);
+    MPI_Session_finalize(&handle);
+}
+
 static const test_case_t cases[] = {
-    ONCE(freed_sends_are_delivered),     ONCE(buffered_sends_are_delivered),
-    ONCE(freed_receives_are_filled),     ONCE(sends_never_received),
-    ONCE(from_atexit_after_the_drivers), ONCE(from_atexit_before_the_drivers),
-    ONCE(after_devices_are_closed),      ONCE(transfers_from_a_callback),
+    ONCE(freed_sends_are_delivered),
+    ONCE(buffered_sends_are_delivered),
+    ONCE(freed_receives_are_filled),
+    ONCE(sends_never_received),
+    ONCE(from_atexit_after_the_drivers),
+    ONCE(from_atexit_before_the_drivers),
+    ONCE(after_devices_are_closed),
+    ONCE(transfers_from_a_callback),
+    ONCE(session),
 };
 
 int main(int argc, char **argv)

@@ -68,6 +68,44 @@ static void many_in_flight(device_kind_t from, device_kind_t to)
         CHECK(tool_read("accel_pageable_chunks") > pageable_chunks);
 }
 
+/* Slices of one buffer, alternately of the eager size and just over it. */
+static void thousands_in_flight(device_kind_t kind)
+{
+    enum {
+        MOST = 10000,
+        MOST_BYTES = 16 * MIB
+    };
+    static MPI_Request requests[MOST];
+    static MPI_Status statuses[MOST];
+    if (world_rank == ABSENT)
+        return;
+
+    size_t eager = message_eager_size(SENDER);
+    int count = MOST_BYTES / eager < MOST ? (int) (MOST_BYTES / eager) : MOST;
+    message_t whole = message_new(kind, kind, count * eager + count / 2);
+    buffer_t *buffer = world_rank == SENDER ? message_source(whole) : message_target(whole);
+
+    size_t offset = buffer->offset;
+    for (int i = 0; i < count; i++) {
+        message_t slice = message_new(kind, kind, eager + i % 2);
+        device_mpi_buffer_t named = device_mpi_buffer(buffer->memory, offset, MPI_BYTE);
+        int size = (int) slice.size;
+        if (world_rank == SENDER) {
+            MPI_Isend(named.buf, size, named.type, RECEIVER, TAG, MPI_COMM_WORLD, &requests[i]);
+            message_expect_send(slice);
+        } else {
+            MPI_Irecv(named.buf, size, named.type, SENDER, TAG, MPI_COMM_WORLD, &requests[i]);
+            message_expect_receive(slice);
+        }
+        device_mpi_buffer_release(&named);
+        offset += slice.size;
+    }
+    MPI_Waitall(count, requests, statuses);
+    buffer_check(buffer, whole.seed, whole.size);
+    buffer_free(buffer);
+    check_budget();
+}
+
 /* Ranks 0 and 1 exchange messages of every route while rank 2 is away. */
 static void carry_on_without_the_absent(device_kind_t kind)
 {
@@ -155,6 +193,7 @@ static void pinned_within_the_budget(void)
 
 static const test_case_t cases[] = {
     EACH_PAIRING(many_in_flight),
+    EACH_DEVICE(thousands_in_flight),
     EACH_DEVICE(absent_peer),
     ONCE(pinned_within_the_budget),
 };

@@ -187,6 +187,19 @@ static void buffered_needs_no_receive(message_t message)
     detach_room();
 }
 
+/* The standard does not promise this, but programs rely on it for small messages. */
+static void both_send_before_receiving(device_kind_t from, device_kind_t to)
+{
+    message_t messages[2];
+    for (int rank = 0; rank < 2; rank++) {
+        messages[rank] = message_new(from, to, 100);
+        messages[rank].sender = rank;
+    }
+    int peer = 1 - world_rank;
+    message_send(messages[world_rank], peer, TAG, MPI_COMM_WORLD);
+    message_receive(messages[peer], peer, TAG, MPI_COMM_WORLD);
+}
+
 static void null_peer(device_kind_t kind)
 {
     buffer_t *buffer = buffer_create(test_device(kind), message_large_size());
@@ -222,6 +235,7 @@ static const test_case_t cases[] = {
     EACH_MESSAGE(sent_before_the_receive),
     EACH_MESSAGE(synchronous_waits_for_the_receive),
     EACH_MESSAGE(buffered_needs_no_receive),
+    EACH_PAIRING(both_send_before_receiving),
     EACH_DEVICE(null_peer),
 };
 

@@ -163,6 +163,30 @@ static void later_work_is_not_awaited(device_kind_t kind)
         each_size(hold_after_the_call, kind, kind);
 }
 
+/* Both drivers let a stream go while its work is pending, and then finish the work. */
+static void destroy_after_the_call(message_t message)
+{
+    MPI_Request request;
+    bool sends = world_rank == SENDER;
+    streamed_t own = streamed_create(message.from, message.size);
+    enqueue_fill(&own, sends ? message.seed : ~message.seed);
+    if (sends)
+        MPI_Isend(STREAMED_BYTES(own), RECEIVER, TAG, MPI_COMM_WORLD, &request);
+    else
+        MPI_Irecv(STREAMED_BYTES(own), SENDER, TAG, MPI_COMM_WORLD, &request);
+    device_stream_destroy(own.stream);
+    own.stream = device_stream_create(test_device(message.from));
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    buffer_check(own.buffer, message.seed, message.size);
+    streamed_free(&own);
+    routes_reset();
+}
+
+static void stream_destroyed_in_flight(device_kind_t kind)
+{
+    each_size(destroy_after_the_call, kind, kind);
+}
+
 static void transfer_beside_a_hold(message_t message)
 {
     MPI_Request request;
@@ -266,9 +290,10 @@ static void another_stream_sees_a_receive(message_t message)
 }
 
 static const test_case_t cases[] = {
-    EACH_PAIRING(send_waits_for_earlier_work),        EACH_PAIRING(receive_waits_for_earlier_work),
-    EACH_DEVICE(later_work_is_not_awaited),           EACH_DEVICE(held_stream_delays_nothing_else),
-    EACH_PAIRING(send_straight_after_an_async_write), EACH_MESSAGE(another_stream_sees_a_receive),
+    EACH_PAIRING(send_waits_for_earlier_work),    EACH_PAIRING(receive_waits_for_earlier_work),
+    EACH_DEVICE(later_work_is_not_awaited),       EACH_DEVICE(stream_destroyed_in_flight),
+    EACH_DEVICE(held_stream_delays_nothing_else), EACH_PAIRING(send_straight_after_an_async_write),
+    EACH_MESSAGE(another_stream_sees_a_receive),
 };
 
 int main(int argc, char **argv)

@@ -178,12 +178,19 @@ static void call_files(void *buf, MPI_Datatype type)
     REFUSED(MPI_File_write_at_all, file, 0, buf, 1, type, &status);
     REFUSED(MPI_File_write_shared, file, buf, 1, type, &status);
     REFUSED(MPI_File_write_ordered, file, buf, 1, type, &status);
-    REFUSED(MPI_File_iwrite_at, file, 0, buf, 1, type, &request);
     REFUSED(MPI_File_write_all_begin, file, buf, 1, type);
     REFUSED(MPI_File_read_at, file, 0, buf, 1, type, &status);
     REFUSED(MPI_File_read_all, file, buf, 1, type, &status);
-    REFUSED(MPI_File_iread, file, buf, 1, type, &request);
-    REFUSED(MPI_File_iread_all, file, buf, 1, type, &request);
+
+    /* ROMIO's nonblocking calls run the handler twice for any error, which TRY would not accept. */
+    MPI_File_set_errhandler(file, MPI_ERRORS_RETURN);
+    const int codes[] = {
+        MPI_File_iwrite_at(file, 0, buf, 1, type, &request),
+        MPI_File_iread(file, buf, 1, type, &request),
+        MPI_File_iread_all(file, buf, 1, type, &request),
+    };
+    for (int i = 0; i < COUNT_OF(codes); i++)
+        CHECK_CODE(codes[i], MPI_ERR_UNSUPPORTED_OPERATION, "device buffer");
 
     MPI_Offset size;
     MPI_File_write(file, host, 2, MPI_INT, &status);
