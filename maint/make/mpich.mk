@@ -89,12 +89,14 @@ $(MPICH)/staged: $(MPICH)/built
 	@install -D -m 644 $(MPICH_TREE)/COPYRIGHT $(STAGE)/share/doc/mpich/COPYRIGHT
 	@touch $@
 
-# MPICH's make does not know that libmpi depends on our archive.
+# MPICH's make does not know that libmpi depends on our archive. The library is
+# replaced in one step, since programs may be linking against it.
 $(MPICH)/linked: $(OUR_ARCHIVE) $(MPICH)/staged
 	@rm -f $(MPICH_TREE)/lib/libmpi.la
 	+@$(STEP) "Linking libmpi" $(BUILD)/log/link.log $(MAKE) -C $(MPICH_TREE) $(WITH_OURS) \
 	    lib/libmpi.la
-	@install $(MPICH_TREE)/lib/.libs/libmpi.so.12.* $(STAGE)/lib
+	@cp $(MPICH_TREE)/lib/.libs/libmpi.so.12 $(MPICH)/libmpi.new
+	@mv $(MPICH)/libmpi.new "$$(realpath $(STAGE)/lib/libmpi.so.12)"
 	@touch $@
 
 # Unpatched MPICH with the same options: the baseline for host-only speed.

@@ -23,10 +23,14 @@ static const struct {
 static void publish(MPIR_T_pvar_class_t class, const char *name, const unsigned long long *value,
                     const char *description)
 {
+    int flags = MPIR_T_PVAR_FLAG_READONLY | MPIR_T_PVAR_FLAG_CONTINUOUS;
+
+    /* This makes a new handle count from zero. */
+    if (class == MPI_T_PVAR_CLASS_COUNTER)
+        flags |= MPIR_T_PVAR_FLAG_SUM;
     MPIR_T_PVAR_REGISTER_impl(class, MPI_UNSIGNED_LONG_LONG, name, (void *) value, 1,
                               MPI_T_ENUM_NULL, MPI_T_VERBOSITY_USER_BASIC, MPI_T_BIND_NO_OBJECT,
-                              MPIR_T_PVAR_FLAG_READONLY | MPIR_T_PVAR_FLAG_CONTINUOUS, NULL, NULL,
-                              "ACCEL", description);
+                              flags, NULL, NULL, "ACCEL", description);
 }
 
 void MPIR_Accel_publish_counters(void)
