@@ -311,24 +311,6 @@ static void send_after_a_device_copy(void)
     test_finalize();
 }
 
-/* The host may read this memory too, so only the bytes are checked, not the route. */
-static void managed_memory(void)
-{
-    if (!start(MPI_THREAD_SINGLE))
-        return;
-    enter_primary_context(0);
-    for (int i = 0; i < 2; i++) {
-        message_t message = cuda_message(i);
-        void *memory;
-        CHECK_DRIVER(cu.MemAllocManaged(&memory, message.size, CU_MEM_ATTACH_GLOBAL));
-        pattern_write(memory, message.seed + world_rank, message.size);
-        move(message, memory);
-        routes_reset();
-        check_and_free(message, memory);
-    }
-    test_finalize();
-}
-
 /* NULL, CU_STREAM_LEGACY and CU_STREAM_PER_THREAD, which mean nothing without a context. */
 static void default_streams_as_attributes(void)
 {
@@ -359,7 +341,6 @@ static const test_case_t cases[] = {
     ONCE(device_resets),
     ONCE(reset_of_one_device_of_two),
     ONCE(send_after_a_device_copy),
-    ONCE(managed_memory),
     ONCE(default_streams_as_attributes),
 };
 

@@ -35,7 +35,6 @@ struct cuda_calls cuda_calls_of(void *library)
     LOAD(CtxPushCurrent, "_v2");
     LOAD(CtxPopCurrent, "_v2");
     LOAD(MemAlloc, "_v2");
-    LOAD(MemAllocManaged, "");
     LOAD(MemFree, "_v2");
     LOAD(MemcpyHtoD, "_v2");
     LOAD(MemcpyDtoH, "_v2");

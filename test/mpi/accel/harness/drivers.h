@@ -8,7 +8,6 @@
 #include <mpi_accel.h>
 
 enum {
-    CU_MEM_ATTACH_GLOBAL = 1,
     CUDA_ERROR_OUT_OF_MEMORY = 2,
     CUDA_ERROR_NOT_INITIALIZED = 3,
     CUDA_ERROR_ILLEGAL_ADDRESS = 700,
@@ -28,7 +27,6 @@ struct cuda_calls {
     int (*CtxPushCurrent)(void *context);
     int (*CtxPopCurrent)(void **context);
     int (*MemAlloc)(void **address, size_t size);
-    int (*MemAllocManaged)(void **address, size_t size, unsigned flags);
     int (*MemFree)(void *address);
     int (*MemcpyHtoD)(void *to, const void *from, size_t size);
     int (*MemcpyDtoH)(void *to, void *from, size_t size);
