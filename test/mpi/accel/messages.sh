@@ -3,6 +3,9 @@
 # test/run sets MPIEXEC and TEST_PROGRAMS, and passes the name of a function below.
 set -euo pipefail
 
+# A message races with the launcher, which ends the job.
+readonly ABORT_TRIES=30
+
 output=
 
 fail() {
@@ -65,13 +68,17 @@ bad_settings() {
     refused NUM_STREAMS "1 to 64" 0 65 4294967300 four
     refused REPORT "0 or 1" 2 perhaps
     MPIR_CVAR_ACCEL_CHUNK_SIZE=1M refused POOL_SIZE "two chunks" 2047K
+}
 
-    # One rank's bad setting must not leave the other waiting.
-    status=0
-    output=$("$MPIEXEC" "$TEST_PROGRAMS/variables" print_pool_size : \
-        env MPIR_CVAR_ACCEL_NUM_STREAMS=0 "$TEST_PROGRAMS/variables" print_pool_size 2>&1) || status=$?
-    [ "$status" != 0 ] || fail "a job with one bad rank succeeded"
-    expect_text MPIR_CVAR_ACCEL_NUM_STREAMS
+# The other rank must not be left waiting.
+bad_setting_on_one_rank() {
+    local try
+    for ((try = 0; try < ABORT_TRIES; try++)); do
+        launch 1 variables print_pool_size : \
+            env MPIR_CVAR_ACCEL_NUM_STREAMS=0 variables print_pool_size
+        [ "$status" != 0 ] || fail "a job with one bad rank succeeded"
+        expect_text MPIR_CVAR_ACCEL_NUM_STREAMS
+    done
 }
 
 good_settings() {
@@ -103,10 +110,13 @@ pinning_warning() {
 }
 
 fatal_error() {
-    launch 1 variables fatal_error
-    [ "$status" != 0 ] || fail "the job outlived a fatal error"
-    expect_text MPI_Send
-    expect_text "past the end"
+    local try
+    for ((try = 0; try < ABORT_TRIES; try++)); do
+        launch 2 variables fatal_error
+        [ "$status" != 0 ] || fail "the job outlived a fatal error"
+        expect_text MPI_Send
+        expect_text "past the end"
+    done
 }
 
 "$1"
