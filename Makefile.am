@@ -3,6 +3,9 @@
 
 -include $(srcdir)/maint/make/main.mk
 
+EXTRA_DIST = .clang-format .clang-tidy README.accel README.md apps autogen.sh benchmarks bootstrap \
+             docs maint patches src test
+
 all-local: everything
 check-local: run-tests
 install-exec-local: install-stage

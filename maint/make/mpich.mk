@@ -15,7 +15,11 @@ MPICH_OPTIONS = --with-device=ch4:ucx --with-ucx=$(UCX_PREFIX) --with-hwloc=$(HW
     --with-datatype-engine=dataloop --enable-thread-cs=global --disable-static \
     --disable-maintainer-mode --without-cuda --without-hip --without-ze \
     CC="$(CC)" CXX="$(CXX)" FC="$(FC)" CFLAGS= CXXFLAGS= \
-    FFLAGS=$(FORTRAN_LENIENCY) FCFLAGS=$(FORTRAN_LENIENCY)
+    FFLAGS=$(FORTRAN_LENIENCY) FCFLAGS=$(FORTRAN_LENIENCY)$(if $(strip $(RUN_PATHS)), LDFLAGS="$(RUN_PATHS)")
+# Or the loader would pick the system's libraries over the ones that were asked for.
+RUN_PATHS = $(foreach dir,$(filter-out /usr,$(UCX_PREFIX) $(HWLOC_PREFIX)), \
+    $(patsubst %,-Wl$(comma)-rpath$(comma)%,$(wildcard $(dir)/lib $(dir)/lib64)))
+comma := ,
 FORTRAN_LENIENCY = $(shell $(FC) -fallow-argument-mismatch -fsyntax-only -x f95 /dev/null \
     2>/dev/null && echo -fallow-argument-mismatch)
 

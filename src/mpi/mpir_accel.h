@@ -37,6 +37,9 @@ void MPIR_Accel_finalize(void);
 /* The MPIR_CVAR_MAX_STRLEN bytes that MPI_T reads and writes for a string control variable. */
 char *MPIR_Accel_cvar_text(const char *name);
 
+/* Before an abort. */
+void MPIR_Accel_await_stderr(void);
+
 /* Always sets *is_supported. Returns false for a gpu_type that is not ours. */
 bool MPIR_Accel_query_support(int gpu_type, int *is_supported);
 
@@ -68,5 +71,11 @@ int MPIR_Accel_refuse_each(const char *call, const void *buf, const MPI_Datatype
  * sizes, unless the copy fails. */
 int MPIR_Accel_localcopy(const void *sendbuf, MPI_Aint sendcount, MPI_Datatype sendtype,
                          void *recvbuf, MPI_Aint recvcount, MPI_Datatype recvtype, int truncation);
+
+/* For a buffer that will be copied later: keeps it alive, and notes what its stream has to do
+ * first. NULL, which the other two accept, for host memory. Errors are left to the copy. */
+void *MPIR_Accel_hold(const void *buf, MPI_Aint count, MPI_Datatype datatype);
+void MPIR_Accel_await_hold(void *hold);
+void MPIR_Accel_end_hold(void *hold);
 
 #endif

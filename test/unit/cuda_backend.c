@@ -91,6 +91,14 @@ static void a_driver_that_comes_late_opens_the_gate(void **state)
     assert_ok(accel_locate(&place, &place));
     assert_null(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD));
 
+    /* Any other library leaves the gate ajar only until we have looked, and can be unloaded. */
+    void *other = dlopen("libBrokenLocale.so.1", RTLD_LAZY);
+    assert_non_null(*accel_gate);
+    assert_true(accel_is_dormant());
+    assert_null(*accel_gate);
+    dlclose(other);
+    assert_null(dlopen("libBrokenLocale.so.1", RTLD_LAZY | RTLD_NOLOAD));
+
     assert_true(load_driver());
     assert_non_null(*accel_gate);
     assert_true(accel_is_dormant());

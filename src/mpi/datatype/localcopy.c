@@ -112,3 +112,29 @@ int MPIR_Accel_localcopy(const void *sendbuf, MPI_Aint sendcount, MPI_Datatype s
     accel_count_message(ACCEL_ROUTE_LOCAL_COPY, size);
     return truncation;
 }
+
+void *MPIR_Accel_hold(const void *buf, MPI_Aint count, MPI_Datatype datatype)
+{
+    MPIR_Accel_span_t span;
+
+    if (!MPIR_Accel_in_play() || MPIR_Accel_span_of(buf, count, datatype, &span) != ACCEL_OK ||
+        !span.place.backend)
+        return NULL;
+
+    accel_buffer_t *buffer = accel_malloc(sizeof(*buffer));
+    accel_buffer_open(&span.place, buffer);
+    return buffer;
+}
+
+void MPIR_Accel_await_hold(void *hold)
+{
+    if (hold)
+        accel_buffer_wait_ready(hold);
+}
+
+void MPIR_Accel_end_hold(void *hold)
+{
+    if (hold)
+        accel_buffer_close(hold);
+    free(hold);
+}

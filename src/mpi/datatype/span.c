@@ -36,12 +36,16 @@ accel_status_t MPIR_Accel_span_of(const void *buf, MPI_Aint count, MPI_Datatype 
     if (span->size == 0)
         return ACCEL_OK;
 
+    const MPIR_Accel_tags_t tags = MPIR_Accel_tags_of(type);
     accel_status_t status = locate_either_end(type, buf, span);
+    for (accel_api_t api = 0; api < ACCEL_API_COUNT; api++) {
+        if (status == ACCEL_OK && !span->place.backend && tags.queues[api].is_set)
+            status = accel_locate_shared(api, span->start, &span->place);
+    }
     if (status != ACCEL_OK || !span->place.backend)
         return status;
     if (span->has_gaps)
         return accel_fail(ACCEL_ERR_UNSUPPORTED,
                           "the datatype is not contiguous, as device memory needs it to be");
-    return accel_place_check(&span->place, span->size,
-                             MPIR_Accel_tags_of(type).queues[span->place.api]);
+    return accel_place_check(&span->place, span->size, tags.queues[span->place.api]);
 }

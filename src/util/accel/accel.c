@@ -100,12 +100,8 @@ void accel_init(const accel_settings_t *settings, bool enabled)
     layer.settings = *settings;
     layer.pool =
         pinned_pool_create(settings->pool_size, settings->chunk_size, &accel_counters.pool);
-    if (!enabled)
-        return;
-    /* In this order, a driver that another thread is loading cannot be missed. */
-    accel_gate_watch();
-    if (cuda_driver_if_loaded())
-        accel_gate_set_ajar();
+    if (enabled)
+        cuda_driver_watch();
 }
 
 bool accel_is_dormant(void)
@@ -157,6 +153,14 @@ accel_status_t accel_locate(const void *address, accel_place_t *place)
     return accel_cuda_backend.locate(address, place);
 }
 
+accel_status_t accel_locate_shared(accel_api_t api, const void *address, accel_place_t *place)
+{
+    place->backend = NULL;
+    if (!layer.enabled || !backends[api]->locate_shared)
+        return ACCEL_OK;
+    return backends[api]->locate_shared(address, place);
+}
+
 accel_status_t accel_place_check(accel_place_t *place, size_t size, accel_queue_t after)
 {
     if (place->offset > place->allocation_size || size > place->allocation_size - place->offset)
@@ -170,17 +174,29 @@ accel_status_t accel_place_check(accel_place_t *place, size_t size, accel_queue_
 
 /* Buffers */
 
+static void forget_device(accel_buffer_t *buffer)
+{
+    accel_device_t *device = buffer->device;
+
+    if (buffer->queue_fence)
+        device->backend->release_event(device, buffer->queue_fence);
+    if (buffer->settling_fence)
+        device->backend->release_event(device, buffer->settling_fence);
+    *buffer = (accel_buffer_t){.place = buffer->place};
+}
+
 accel_status_t accel_buffer_open(const accel_place_t *place, accel_buffer_t *buffer)
 {
     *buffer = (accel_buffer_t){.place = *place};
 
     accel_status_t status = device_of(place, &buffer->device);
-    if (status == ACCEL_OK)
-        status = place->backend->hold(buffer);
+    if (status != ACCEL_OK)
+        return status;
+    status = place->backend->hold(buffer);
     if (status == ACCEL_OK)
         buffer->device->open_buffers++;
     else
-        buffer->device = NULL;
+        forget_device(buffer);
     return status;
 }
 
@@ -190,12 +206,9 @@ void accel_buffer_close(accel_buffer_t *buffer)
 
     if (!device)
         return;
-    if (buffer->fence)
-        device->backend->release_event(device, buffer->fence);
     device->backend->drop(buffer);
     device->open_buffers--;
-    buffer->device = NULL;
-    buffer->fence = NULL;
+    forget_device(buffer);
 }
 
 /* An event that has ended is released, and NULL from then on. */
@@ -211,16 +224,22 @@ static bool poll_event(accel_device_t *device, void **event, bool wait, accel_st
     return true;
 }
 
+static bool poll_fences(accel_buffer_t *buffer, bool wait, accel_status_t *status)
+{
+    return poll_event(buffer->device, &buffer->settling_fence, wait, status) &&
+           (*status != ACCEL_OK || poll_event(buffer->device, &buffer->queue_fence, wait, status));
+}
+
 bool accel_buffer_test_ready(accel_buffer_t *buffer, accel_status_t *status)
 {
-    return poll_event(buffer->device, &buffer->fence, false, status);
+    return poll_fences(buffer, false, status);
 }
 
 accel_status_t accel_buffer_wait_ready(accel_buffer_t *buffer)
 {
     accel_status_t status;
 
-    poll_event(buffer->device, &buffer->fence, true, &status);
+    poll_fences(buffer, true, &status);
     return status;
 }
 

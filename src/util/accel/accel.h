@@ -47,6 +47,7 @@ typedef struct {
     size_t allocation_size;
     size_t offset;
     int lane;            /* if not negative, all copies must use this one helper queue */
+    bool is_shared;      /* the host can use it too */
     bool is_unsettled;   /* a copy that the application believes complete may not be */
     accel_queue_t after; /* whose earlier work must finish first */
 } accel_place_t;
@@ -55,7 +56,9 @@ typedef struct {
 typedef struct {
     accel_place_t place;
     accel_device_t *device;
-    void *fence; /* the event that copies must wait for, until it has been seen */
+    /* Events that copies must wait for, each NULL once it has been seen. */
+    void *queue_fence;    /* the work in place.after */
+    void *settling_fence; /* the application's plain copies */
 } accel_buffer_t;
 
 /* Idle when zeroed. */
@@ -78,6 +81,10 @@ bool accel_is_supported(accel_api_t api);
 
 /* Never starts a driver, and never creates or switches a context. */
 accel_status_t accel_locate(const void *address, accel_place_t *place);
+
+/* For host memory that the API's queues can work on as well, such as pinned or managed
+ * memory: makes it a device place, so that a transfer can be ordered after one of them. */
+accel_status_t accel_locate_shared(accel_api_t api, const void *address, accel_place_t *place);
 
 /* Checks that `size` bytes at a device place can be transferred, after the work in `after`. */
 accel_status_t accel_place_check(accel_place_t *place, size_t size, accel_queue_t after);

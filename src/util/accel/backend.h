@@ -31,7 +31,11 @@ struct accel_backend {
     /* Fills in the place if the address is this back end's, else leaves it alone. */
     accel_status_t (*locate)(const void *address, accel_place_t *place);
 
-    /* Checks what only the driver knows, place->after above all. May choose place->unit. */
+    /* The same for accel_locate_shared. May be NULL. */
+    accel_status_t (*locate_shared)(const void *address, accel_place_t *place);
+
+    /* Checks what only the driver knows, place->after above all. May choose the context and unit.
+     */
     accel_status_t (*check)(accel_place_t *place);
 
     /* Creates device->queue_count helper queues. close_device follows even a failure. */
@@ -49,7 +53,8 @@ struct accel_backend {
     accel_status_t (*pin)(accel_device_t *device, pinned_memory_t *memory);
     void (*unpin)(accel_device_t *device, const pinned_memory_t *memory);
 
-    /* Keeps the allocation alive, and sets buffer->fence if there is work to wait for. */
+    /* Keeps the allocation alive, and sets the fences if there is work to wait for.
+     * After a failure, drop is not called, but any fence is released. */
     accel_status_t (*hold)(accel_buffer_t *buffer);
     void (*drop)(accel_buffer_t *buffer);
 

@@ -2,9 +2,9 @@
  *
  * A CUDA pointer needs libcuda in the process, and the application may load that
  * at any time. Loading it ourselves would slow host programs down, and could pick
- * another driver than they would. So the gate reads the `next` pointer of the
- * last library that was loaded when MPI started: it is null until there is
- * another, with no help from us.
+ * another driver than they would. So we keep a sentinel library at the end of the
+ * loader's list, and the gate reads its `next` pointer: that is null until another
+ * library has been loaded, with no help from us.
  */
 
 #ifndef UTIL_ACCEL_GATE_H
@@ -16,14 +16,14 @@
  * "ask accel_is_dormant", or open. */
 extern void *const volatile *accel_gate;
 
-/* From now on the gate comes ajar by itself when any library is loaded. */
-void accel_gate_watch(void);
-void accel_gate_set_ajar(void);
+/* Calls `find` if libraries have been loaded since the last time. Unless the gate is open, it
+ * is left ajar if that succeeds, and else closed until the next library comes. Thread safe. */
+void accel_gate_search(bool (*find)(void));
+
 void accel_gate_open(void);
 bool accel_gate_is_open(void);
-void accel_gate_close(void);
 
-/* Whether a library has been loaded since *seen, which starts at 0, was last updated. */
-bool accel_libraries_changed(unsigned long long *seen);
+/* Back to how it was at first. */
+void accel_gate_close(void);
 
 #endif

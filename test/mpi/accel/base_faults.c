@@ -206,11 +206,62 @@ static void fragments_split_elements(void)
     MPI_Finalize();
 }
 
+/* The repair must tell a message that is merely short from one that ends inside an element. */
+static void short_messages_into_gaps(void)
+{
+    struct record {
+        double value;
+        int index;
+    } out[COUNT] = {[4] = {0.5, 7}}, in[4 * COUNT] = {0};
+    MPI_Datatype record, cyclic, ints;
+
+    start();
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, sizeof(double)},
+                           (MPI_Datatype[]){MPI_DOUBLE, MPI_INT}, &record);
+    MPI_Type_create_darray(2, 0, 1, (int[]){4 * COUNT}, (int[]){MPI_DISTRIBUTE_CYCLIC}, (int[]){1},
+                           (int[]){2}, MPI_ORDER_C, record, &cyclic);
+    MPI_Type_commit(&record);
+    MPI_Type_commit(&cyclic);
+    ints = alternate_ints();
+    CHECK_ERROR(MPI_Sendrecv(out, 15, MPI_BYTE, peer, TAG, in, 1, ints, peer, TAG, MPI_COMM_WORLD,
+                             MPI_STATUS_IGNORE),
+                MPI_ERR_TRUNCATE, "truncated");
+    MPI_Sendrecv(out, 5, record, peer, TAG, in, 1, cyclic, peer, TAG, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    CHECK(in[8].value == 0.5 && in[8].index == 7);
+    MPI_Type_free(&ints);
+    MPI_Type_free(&cyclic);
+    MPI_Type_free(&record);
+    MPI_Finalize();
+}
+
+static void errors_reach_the_right_handler(void)
+{
+    int out[COUNT] = {0}, in;
+    MPI_Comm comm;
+    MPI_Request request;
+    MPI_Message matched;
+
+    start();
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+    for (int i = 0; i < 2; i++)
+        MPI_Send(out, COUNT, MPI_INT, peer, TAG, comm);
+    MPI_Irecv(&in, 1, MPI_INT, peer, TAG, comm, &request);
+    CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE, "truncated");
+    MPI_Mprobe(peer, TAG, comm, &matched, MPI_STATUS_IGNORE);
+    CHECK_ERROR(MPI_Mrecv(&in, 1, MPI_INT, &matched, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE,
+                "truncated");
+    MPI_Comm_free(&comm);
+    MPI_Finalize();
+}
+
 static const test_case_t cases[] = {
     ONCE(window_on_an_unaligned_base), ONCE(isendrecv_status),
     ONCE(isendrecv_truncation),        ONCE(isendrecv_references),
     ONCE(isendrecv_replace_with_gaps), ONCE(failed_copy_to_self),
     ONCE(finalize_with_many_peers),    ONCE(fragments_split_elements),
+    ONCE(short_messages_into_gaps),    ONCE(errors_reach_the_right_handler),
 };
 
 int main(int argc, char **argv)

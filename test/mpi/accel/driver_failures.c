@@ -169,6 +169,7 @@ static void in_isendrecv(void)
     message_t message = message_new(DEVICE_CUDA, DEVICE_HOST, message_large_size());
     if (world_rank == RECEIVER) {
         buffer_t *target = message_target(message);
+        MPI_Send(NULL, 0, MPI_BYTE, SENDER, TAG, MPI_COMM_WORLD);
         CHECK_ERROR(MPI_Recv(BYTES_OF(target), SENDER, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE),
                     MPI_ERR_OTHER, "sender");
         buffer_free(target);
@@ -176,12 +177,45 @@ static void in_isendrecv(void)
         MPI_Request request;
         buffer_t *source = message_source(message);
         control->fail_from("cuMemcpyDtoHAsync", 1, CUDA_ERROR_UNKNOWN);
-        MPI_Isendrecv(BYTES_OF(source), RECEIVER, TAG, NULL, 0, MPI_BYTE, MPI_PROC_NULL, TAG,
+        MPI_Isendrecv(BYTES_OF(source), RECEIVER, TAG, NULL, 0, MPI_BYTE, RECEIVER, TAG,
                       MPI_COMM_WORLD, &request);
         CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_OTHER, "cuMemcpyDtoHAsync");
         control->clear_failures();
         buffer_free(source);
     }
+    test_await_empty_pool();
+}
+
+/* Neither rank receives until its own send has failed. The errors are the duplicate's alone. */
+static void in_sends_that_cross(void)
+{
+    if (!has_double())
+        return;
+
+    int peer = 1 - world_rank;
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+    message_t message = message_new(DEVICE_CUDA, DEVICE_HOST, 100);
+    buffer_t *source = message_source(message), *target = message_target(message);
+
+    control->fail_from("cuMemcpyDtoHAsync", 1, CUDA_ERROR_UNKNOWN);
+    for (int i = 0; i < 2; i++)
+        CHECK_ERROR(MPI_Send(BYTES_OF(source), peer, TAG, comm), MPI_ERR_OTHER, "cuMemcpyDtoH");
+    control->clear_failures();
+
+    MPI_Request request;
+    MPI_Irecv(BYTES_OF(target), peer, TAG, comm, &request);
+    CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_OTHER, "sender");
+    MPI_Message matched;
+    MPI_Mprobe(peer, TAG, comm, &matched, MPI_STATUS_IGNORE);
+    CHECK_ERROR(MPI_Mrecv(BYTES_OF(source), &matched, MPI_STATUS_IGNORE), MPI_ERR_OTHER, "sender");
+
+    MPI_Barrier(comm);
+    check_errors_of_comm(MPI_COMM_WORLD);
+    MPI_Comm_free(&comm);
+    buffer_free(target);
+    buffer_free(source);
     test_await_empty_pool();
 }
 
@@ -214,7 +248,7 @@ static void sticky_error(void)
 
 static const test_case_t cases[] = {
     ONCE(while_setting_up), EACH_PAIRING(at_either_end), ONCE(in_local_copies),
-    ONCE(in_isendrecv),     ONCE(sticky_error),
+    ONCE(in_isendrecv),     ONCE(in_sends_that_cross),   ONCE(sticky_error),
 };
 
 int main(int argc, char **argv)

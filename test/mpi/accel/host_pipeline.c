@@ -78,7 +78,7 @@ static void on_and_off(device_kind_t kind)
     transfer(DEVICE_HOST, size, ORDINARY);
 }
 
-static void matched_receive_asks_nothing(device_kind_t kind)
+static void matched_receive_asks_too(device_kind_t kind)
 {
     message_t message = message_new(DEVICE_HOST, kind, MESSAGE_ADAPTIVE_SIZE);
     if (world_rank == SENDER) {
@@ -92,7 +92,7 @@ static void matched_receive_asks_nothing(device_kind_t kind)
         finish_receive(message, target, &status);
     }
     expect_way(message, ORDINARY);
-    transfer(DEVICE_HOST, MESSAGE_ADAPTIVE_SIZE, ORDINARY);
+    switch_off();
 }
 
 static void gaps_stay_ordinary(device_kind_t kind)
@@ -180,7 +180,7 @@ static void switching_in_mid_stream(device_kind_t kind)
 
 static const test_case_t cases[] = {
     EACH_DEVICE(on_and_off),
-    EACH_DEVICE(matched_receive_asks_nothing),
+    EACH_DEVICE(matched_receive_asks_too),
     EACH_DEVICE(gaps_stay_ordinary),
     EACH_DEVICE(collectives_while_on),
     EACH_DEVICE(switching_in_mid_stream),

@@ -266,6 +266,29 @@ static void send_straight_after_an_async_write(device_kind_t from, device_kind_t
         each_size(send_at_once, from, to);
 }
 
+/* The datatype names an idle stream by the time that the receive comes. */
+static void rename_before_the_match(message_t message)
+{
+    int key = message.from == DEVICE_CUDA ? MPIX_ACCEL_CUDA_STREAM : MPIX_ACCEL_CL_QUEUE;
+    streamed_t source = streamed_create(message.from, message.size);
+    device_stream_t *idle = device_stream_create(test_device(message.from));
+    MPI_Request request;
+
+    enqueue_fill(&source, message.seed);
+    MPI_Isend(STREAMED_BYTES(source), 0, TAG, MPI_COMM_SELF, &request);
+    MPI_Type_set_attr(source.type, key, device_raw_stream(idle));
+    message_receive(message, 0, TAG, MPI_COMM_SELF);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    device_stream_destroy(idle);
+    streamed_free(&source);
+    routes_reset();
+}
+
+static void stream_named_at_the_call_counts_on_comm_self(device_kind_t kind)
+{
+    each_size(rename_before_the_match, kind, DEVICE_HOST);
+}
+
 static void another_stream_sees_a_receive(message_t message)
 {
     if (message.to == DEVICE_HOST || message.size == 0)
@@ -290,9 +313,13 @@ static void another_stream_sees_a_receive(message_t message)
 }
 
 static const test_case_t cases[] = {
-    EACH_PAIRING(send_waits_for_earlier_work),    EACH_PAIRING(receive_waits_for_earlier_work),
-    EACH_DEVICE(later_work_is_not_awaited),       EACH_DEVICE(stream_destroyed_in_flight),
-    EACH_DEVICE(held_stream_delays_nothing_else), EACH_PAIRING(send_straight_after_an_async_write),
+    EACH_PAIRING(send_waits_for_earlier_work),
+    EACH_PAIRING(receive_waits_for_earlier_work),
+    EACH_DEVICE(later_work_is_not_awaited),
+    EACH_DEVICE(stream_destroyed_in_flight),
+    EACH_DEVICE(held_stream_delays_nothing_else),
+    EACH_PAIRING(send_straight_after_an_async_write),
+    EACH_DEVICE(stream_named_at_the_call_counts_on_comm_self),
     EACH_MESSAGE(another_stream_sees_a_receive),
 };
 

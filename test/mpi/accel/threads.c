@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 enum {
     THREADS = 4,
@@ -138,11 +139,43 @@ static void siblings_on_comm_self(void)
     run_threads(talk_on_comm_self);
 }
 
+static MPI_Win window;
+
+static void get_and_flush(int thread)
+{
+    for (int round = 0; round < 200; round++) {
+        int fetched = 0;
+        MPI_Get(&fetched, 1, MPI_INT, RECEIVER, 0, 1, MPI_INT, window);
+        usleep(50 * (thread + round % 7));
+        MPI_Win_flush_all(window);
+        CHECK_EQ(fetched, TAG);
+    }
+}
+
+/* The target is slow, so that flushes yield. One that let other threads in meanwhile would
+ * mark their gets as flushed too. */
+static void flushes_that_wait(void)
+{
+    int *base, done = 0;
+    MPI_Request finished;
+    MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, (void *) &base,
+                     &window);
+    *base = TAG;
+    MPI_Win_lock_all(0, window);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank == SENDER)
+        run_threads(get_and_flush);
+    MPI_Ibarrier(MPI_COMM_WORLD, &finished);
+    for (; !done; usleep(500))
+        MPI_Test(&finished, &done, MPI_STATUS_IGNORE);
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+}
+
 static const test_case_t cases[] = {
-    ONCE(independent_exchanges),
-    ONCE(matched_probes_under_one_tag),
-    ONCE(siblings_on_comm_world),
-    ONCE(siblings_on_comm_self),
+    ONCE(independent_exchanges),  ONCE(matched_probes_under_one_tag),
+    ONCE(siblings_on_comm_world), ONCE(siblings_on_comm_self),
+    ONCE(flushes_that_wait),
 };
 
 int main(int argc, char **argv)

@@ -81,13 +81,22 @@ int MPIDI_ACCEL_finalize(void)
     return mpi_errno;
 }
 
-/* Without the lock, or this process's other threads could not use the core either. */
+static _Thread_local bool owes_siblings_a_turn;
+
+/* The lock is kept: callers of the progress engine count on that. */
 void MPIDI_ACCEL_yield(void)
 {
     MPIDI_ACCEL_idle_polls = 0;
-    MPID_THREAD_CS_EXIT(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+    owes_siblings_a_turn = true;
     sched_yield();
-    MPID_THREAD_CS_ENTER(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+}
+
+/* Where a waiting thread drops the lock anyway, the process's other threads get theirs. */
+void MPIDI_ACCEL_yield_unlocked(void)
+{
+    if (owes_siblings_a_turn)
+        sched_yield();
+    owes_siblings_a_turn = false;
 }
 
 /* Host receives into datatypes with gaps */
@@ -97,16 +106,21 @@ void MPIDI_ACCEL_hold_datatype(MPIR_Datatype *datatype)
     MPIR_Datatype_ptr_add_ref(datatype);
 }
 
-ucs_status_t MPIDI_ACCEL_drop_datatype(MPIR_Datatype *datatype, ucs_status_t status,
-                                       const ucp_tag_recv_info_t *info)
-{
-    if (status == UCS_OK && datatype->size > 0 && info->length % datatype->size != 0) {
-        MPI_Count left = info->length % datatype->size, elements;
+/* UCX finishes unpacking, with no way to report an error, just before it completes the receive. */
+static bool ended_inside_element;
 
-        MPIR_Get_elements_x_impl(&left, datatype->handle, &elements);
-        if (left > 0)
-            status = UCS_ERR_MESSAGE_TRUNCATED;
-    }
+void MPIDI_ACCEL_unpack_finish(void *carry)
+{
+    if (carry && MPIR_Accel_unpack_end(carry) != ACCEL_OK)
+        ended_inside_element = true;
+    free(carry);
+}
+
+ucs_status_t MPIDI_ACCEL_drop_datatype(MPIR_Datatype *datatype, ucs_status_t status)
+{
+    if (ended_inside_element && status == UCS_OK)
+        status = UCS_ERR_MESSAGE_TRUNCATED;
+    ended_inside_element = false;
     MPIR_Datatype_ptr_release(datatype);
     return status;
 }
@@ -127,12 +141,8 @@ ucs_status_t MPIDI_ACCEL_unpack_fragment(void *buf, size_t count, MPI_Datatype d
     if (unpacker->unpacked + unpacker->carried != offset ||
         MPIR_Accel_unpack(unpacker, fragment, size) != ACCEL_OK)
         return UCS_ERR_MESSAGE_TRUNCATED;
-    if (unpacker == &fresh && fresh.carried > 0) {
-        *carry = MPL_malloc(sizeof(fresh), MPL_MEM_DATATYPE);
-        if (!*carry)
-            return UCS_ERR_MESSAGE_TRUNCATED;
-        memcpy(*carry, &fresh, sizeof(fresh));
-    }
+    if (unpacker == &fresh && fresh.carried > 0)
+        *carry = memcpy(accel_malloc(sizeof(fresh)), &fresh, sizeof(fresh));
     return UCS_OK;
 }
 
@@ -181,8 +191,7 @@ void request_set_cancelled(request_t *request)
 
 ucp_ep_h request_sender(request_t *request)
 {
-    return request->comm ? MPIDI_UCX_COMM_TO_EP(request->comm, request->status.MPI_SOURCE, 0, 0)
-                         : NULL;
+    return MPIDI_UCX_COMM_TO_EP(request->comm, request->status.MPI_SOURCE, 0, 0);
 }
 
 void request_complete(request_t *request)

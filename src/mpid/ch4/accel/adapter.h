@@ -22,7 +22,7 @@ struct MPIDI_ACCEL_offer *request_set_matched(request_t *request, ucp_tag_t tag)
 void request_set_received(request_t *request, size_t size, bool is_truncated);
 void request_set_cancelled(request_t *request);
 
-/* The sender of a matched receive; NULL after a matched probe, which does not know it. */
+/* The sender of a matched device receive. */
 ucp_ep_h request_sender(request_t *request);
 
 /* The request must not be used afterwards. */

@@ -55,15 +55,15 @@ ucp_tag_message_h MPIDI_ACCEL_probe(ucp_tag_t tag, ucp_tag_t tag_mask, ucp_tag_r
                                     struct MPIDI_ACCEL_offer **claimed);
 
 /* Unpacks part of an ordinary message, which may be cut inside an element. *carry starts
- * as NULL, and goes to MPL_free in the end. */
+ * as NULL, and goes to MPIDI_ACCEL_unpack_finish in the end. */
 ucs_status_t MPIDI_ACCEL_unpack_fragment(void *buf, size_t count, MPI_Datatype datatype,
                                          size_t offset, const void *fragment, size_t size,
                                          void **carry);
+void MPIDI_ACCEL_unpack_finish(void *carry);
 
 /* For the inline functions below. */
 void MPIDI_ACCEL_hold_datatype(struct MPIR_Datatype *datatype);
-ucs_status_t MPIDI_ACCEL_drop_datatype(struct MPIR_Datatype *datatype, ucs_status_t status,
-                                       const ucp_tag_recv_info_t *info);
+ucs_status_t MPIDI_ACCEL_drop_datatype(struct MPIR_Datatype *datatype, ucs_status_t status);
 unsigned MPIDI_ACCEL_advance(void);
 void MPIDI_ACCEL_yield(void);
 
@@ -87,7 +87,7 @@ static inline bool MPIDI_ACCEL_matched_marker(MPIDI_ACCEL_request_t *request, uc
     if (unlikely(*status == UCS_OK && (info->sender_tag & MPIDI_ACCEL_MARKER_BIT)))
         return true;
     if (unlikely(request->datatype != NULL))
-        *status = MPIDI_ACCEL_drop_datatype(request->datatype, *status, info);
+        *status = MPIDI_ACCEL_drop_datatype(request->datatype, *status);
     return false;
 }
 

@@ -2,10 +2,10 @@
 
 #include "mpid/ch4/accel/wire.h"
 #include "util/accel/gate.h"
+#include "util/clock.h"
 #include "util/id_map.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 /* From here on, the pipeline's handshake costs less than the extra host copy and the
  * small fragments of an ordinary message into device memory. */
@@ -56,7 +56,7 @@ void peer_consider_inviting(ucp_ep_h ep, size_t size)
 {
     const wire_invitation_t invitation = {.least_size = INVITATION_SIZE};
 
-    if (!ep || size < INVITATION_SIZE)
+    if (size < INVITATION_SIZE)
         return;
 
     peer_t *peer = peer_of(ep);
@@ -92,14 +92,6 @@ void peers_init(void)
 
 /* Slots */
 
-static double now(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double) time.tv_sec + 1e-9 * (double) time.tv_nsec;
-}
-
 /* The pool may be held by chunks for a peer that has left MPI for a while, or for
  * good. A lane that has waited long enough goes on with one pageable chunk at a time. */
 bool appetite_feed(appetite_t *appetite, bool is_lane_idle, accel_buffer_t *buffer,
@@ -112,8 +104,8 @@ bool appetite_feed(appetite_t *appetite, bool is_lane_idle, accel_buffer_t *buff
     if (!is_lane_idle)
         return false;
     if (appetite->refused_since == 0)
-        appetite->refused_since = now();
-    if (now() - appetite->refused_since < PATIENCE_SECONDS)
+        appetite->refused_since = accel_now();
+    if (accel_now() - appetite->refused_since < PATIENCE_SECONDS)
         return false;
     accel_stage_pageable(size, stage);
     return true;

@@ -3,10 +3,13 @@
 #include "mpid/ch4/accel/send.h"
 
 #include "mpid/ch4/accel/wire.h"
+#include "util/clock.h"
 #include "util/counters.h"
 #include "util/id_map.h"
 
 #include <stdlib.h>
+
+#define SETTLING_SECONDS 200e-6
 
 static id_map_t unanswered;
 static uint64_t next_id;
@@ -82,8 +85,8 @@ static unsigned await_start(task_t *task)
     }
     if (!send->is_answered) {
         /* Programs count on small sends not waiting for the receiver, so one that is
-         * here only because its stream was busy must not either. */
-        if (send->may_complete_early && !send->has_failed)
+         * here only because its stream was busy must not either. Nor must an error. */
+        if (send->may_complete_early || send->has_failed)
             complete_request(send, send->size);
     } else if (send->accepted == 0) {
         send_finish(send);
@@ -136,12 +139,16 @@ static void offer(send_t *send, ucp_tag_t tag, bool is_invited)
         await_start(&send->task);
 }
 
-/* The caller must not wait for a stream that it named, but may for its own plain copy. */
+/* The program's own plain copy is usually about to land, and worth a moment's wait.
+ * But it may be behind a long kernel, and a nonblocking call must return. */
 static bool is_ready_for_eager(accel_buffer_t *buffer, accel_status_t *status)
 {
-    if (buffer->place.after.is_set)
-        return accel_buffer_test_ready(buffer, status) && *status == ACCEL_OK;
-    *status = accel_buffer_wait_ready(buffer);
+    double deadline = buffer->settling_fence ? accel_now() + SETTLING_SECONDS : 0;
+
+    while (!accel_buffer_test_ready(buffer, status)) {
+        if (!buffer->settling_fence || accel_now() > deadline)
+            return false;
+    }
     return *status == ACCEL_OK;
 }
 

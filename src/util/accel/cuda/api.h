@@ -17,6 +17,9 @@ typedef struct CUevent_st *CUevent;
 typedef struct CUstream_st *CUstream;
 #endif
 
+#define CUDA_LEGACY_STREAM ((CUstream) 1)
+#define CUDA_PER_THREAD_STREAM ((CUstream) 2)
+
 /* X(name, value) */
 #define CUDA_CONSTANTS(X)                                                                          \
     X(CUDA_SUCCESS, 0)                                                                             \
@@ -30,6 +33,7 @@ typedef struct CUstream_st *CUstream;
     X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                                                        \
     X(CU_EVENT_DISABLE_TIMING, 2)                                                                  \
     X(CU_MEMHOSTREGISTER_PORTABLE, 1)                                                              \
+    X(CU_MEMORYTYPE_HOST, 1)                                                                       \
     X(CU_MEMORYTYPE_DEVICE, 2)                                                                     \
     X(CU_POINTER_ATTRIBUTE_CONTEXT, 1)                                                             \
     X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                                         \
@@ -39,7 +43,6 @@ typedef struct CUstream_st *CUstream;
     X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                                                      \
     X(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                                                   \
     X(CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                                                         \
-    X(CU_STREAM_DEFAULT, 0)                                                                        \
     X(CU_STREAM_NON_BLOCKING, 1)
 
 #ifndef CUDA_VERSION
@@ -69,6 +72,7 @@ enum {
     X(MemFree, _v2, CUdeviceptr)                                                                   \
     X(MemHostRegister, _v2, void *, size_t, unsigned)                                              \
     X(MemHostUnregister, , void *)                                                                 \
+    X(MemcpyAsync, , CUdeviceptr, CUdeviceptr, size_t, CUstream)                                   \
     X(MemcpyDtoHAsync, _v2, void *, CUdeviceptr, size_t, CUstream)                                 \
     X(MemcpyHtoDAsync, _v2, CUdeviceptr, const void *, size_t, CUstream)                           \
     X(PointerGetAttributes, , unsigned, CUpointer_attribute *, void **, CUdeviceptr)               \

@@ -12,6 +12,13 @@ typedef struct event {
     CUstream helper; /* the stream of the copy before it; NULL for a fence */
 } event_t;
 
+/* An allocation whose plain copies may still be in flight; see settle(). */
+typedef struct settling {
+    STAILQ_ENTRY(settling) link;
+    uintptr_t allocation;
+    void *event;
+} settling_t;
+
 typedef struct {
     accel_device_t base;
     CUcontext context;
@@ -24,10 +31,8 @@ typedef struct {
     unsigned long long canary_id;
 
     CUstream *helpers;
-    /* Unlike the helpers, this one waits for the default stream. */
-    CUstream behind_default;
-    bool is_settling;
     SLIST_HEAD(, event) spare_events;
+    STAILQ_HEAD(, settling) settling; /* oldest first */
 } cuda_device_t;
 
 static cuda_device_t *cuda_device(accel_device_t *device)
@@ -45,6 +50,20 @@ static void leave(void)
     CUcontext popped;
 
     cu.CtxPopCurrent(&popped);
+}
+
+static void release_event(accel_device_t *base, void *event)
+{
+    SLIST_INSERT_HEAD(&cuda_device(base)->spare_events, (event_t *) event, link);
+}
+
+static void forget_oldest_settling(cuda_device_t *device)
+{
+    settling_t *oldest = STAILQ_FIRST(&device->settling);
+
+    STAILQ_REMOVE_HEAD(&device->settling, link);
+    release_event(&device->base, oldest->event);
+    free(oldest);
 }
 
 /* Devices */
@@ -74,7 +93,6 @@ static accel_status_t create_resources(cuda_device_t *device)
         return status;
     }
 
-    status = CUDA_CALL(StreamCreate, &device->behind_default, CU_STREAM_DEFAULT);
     for (unsigned i = 0; status == ACCEL_OK && i < device->base.queue_count; i++)
         status = CUDA_CALL(StreamCreate, &device->helpers[i], CU_STREAM_NON_BLOCKING);
     return status;
@@ -86,6 +104,7 @@ static accel_status_t open_device(accel_device_t *base)
 
     device->helpers = accel_zalloc(base->queue_count * sizeof(CUstream));
     device->context = base->context;
+    STAILQ_INIT(&device->settling);
 
     accel_status_t status = device->context ? ACCEL_OK : retain_primary(device);
     if (status == ACCEL_OK)
@@ -128,13 +147,13 @@ static void close_device(accel_device_t *base)
     cuda_device_t *device = cuda_device(base);
     event_t *event;
 
+    while (!STAILQ_EMPTY(&device->settling))
+        forget_oldest_settling(device);
     if (enter_if_alive(device)) {
         SLIST_FOREACH (event, &device->spare_events, link)
             cu.EventDestroy(event->handle);
         for (unsigned i = 0; i < base->queue_count && device->helpers[i]; i++)
             cu.StreamDestroy(device->helpers[i]);
-        if (device->behind_default)
-            cu.StreamDestroy(device->behind_default);
         cu.MemFree(device->canary);
         leave();
     }
@@ -182,11 +201,6 @@ static void unpin(accel_device_t *base, const pinned_memory_t *memory)
 }
 
 /* Events */
-
-static void release_event(accel_device_t *base, void *event)
-{
-    SLIST_INSERT_HEAD(&cuda_device(base)->spare_events, (event_t *) event, link);
-}
 
 /* In the device's context. */
 static accel_status_t record(cuda_device_t *device, CUstream stream, bool is_helper,
@@ -239,54 +253,91 @@ static bool poll_event(accel_device_t *base, void *polled, bool wait, accel_stat
 
 static accel_status_t check(accel_place_t *place)
 {
-    /* The default streams have small handles, and exist in every context. */
-    const uintptr_t last_default_stream = 2;
     CUcontext context;
 
-    if (!place->after.is_set || (uintptr_t) place->after.handle <= last_default_stream ||
-        !place->context)
+    /* The default streams have the smallest handles, and exist in every context. */
+    if (!place->after.is_set ||
+        (uintptr_t) place->after.handle <= (uintptr_t) CUDA_PER_THREAD_STREAM)
         return ACCEL_OK;
     if (cu.StreamGetCtx(place->after.handle, &context) != CUDA_SUCCESS)
         return accel_fail(ACCEL_ERR_ARGUMENT, "%p is not a CUDA stream", place->after.handle);
-    if (context != place->context)
+    if (place->is_shared) {
+        place->context = context;
+        place->unit = 0;
+    } else if (place->context && context != place->context) {
         return accel_fail(ACCEL_ERR_ARGUMENT,
                           "the CUDA stream belongs to another context than the buffer");
+    }
     return ACCEL_OK;
 }
 
-/* A plain cuMemcpy or cuMemset may return with its data in flight on the default
- * stream, and our helpers would overtake it. SYNC_MEMOPS makes later ones wait;
- * until the earlier ones have landed, transfers go behind the default stream. */
+static bool is_settling(cuda_device_t *device, uintptr_t allocation)
+{
+    const settling_t *entry;
+
+    while ((entry = STAILQ_FIRST(&device->settling)) &&
+           cu.EventQuery(((event_t *) entry->event)->handle) == CUDA_SUCCESS)
+        forget_oldest_settling(device);
+    STAILQ_FOREACH (entry, &device->settling, link) {
+        if (entry->allocation == allocation)
+            return true;
+    }
+    return false;
+}
+
+static accel_status_t add_settling(cuda_device_t *device, uintptr_t allocation)
+{
+    void *event;
+    accel_status_t status = record(device, CUDA_PER_THREAD_STREAM, false, &event);
+
+    if (status == ACCEL_OK) {
+        settling_t *entry = accel_malloc(sizeof(*entry));
+
+        *entry = (settling_t){.allocation = allocation, .event = event};
+        STAILQ_INSERT_TAIL(&device->settling, entry, link);
+    }
+    return status;
+}
+
+/* A plain cuMemcpy or cuMemset may return with its data in flight on a default stream, and
+ * our helpers would overtake it. SYNC_MEMOPS makes later ones wait. Until the earlier ones
+ * have landed, transfers go behind the per-thread stream, which waits for the legacy one. */
 static accel_status_t settle(cuda_device_t *device, accel_buffer_t *buffer)
 {
+    const accel_place_t *place = &buffer->place;
     const unsigned on = 1;
 
-    if (buffer->place.is_unsettled) {
-        /* Pool and VMM memory refuse, and so stay unsettled. */
-        cu.PointerSetAttribute(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, buffer->place.allocation);
-        device->is_settling = true;
-    } else if (cu.StreamQuery(device->behind_default) == CUDA_SUCCESS) {
-        device->is_settling = false;
+    if (!is_settling(device, place->allocation) && !place->is_unsettled)
         return ACCEL_OK;
-    }
-    return record(device, device->behind_default, false, &buffer->fence);
+
+    /* Pool and VMM memory refuse, and so stay unsettled. */
+    bool is_first =
+        place->is_unsettled && cu.PointerSetAttribute(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS,
+                                                      place->allocation) == CUDA_SUCCESS;
+    if (cu.StreamQuery(CUDA_LEGACY_STREAM) == CUDA_SUCCESS &&
+        cu.StreamQuery(CUDA_PER_THREAD_STREAM) == CUDA_SUCCESS)
+        return ACCEL_OK;
+
+    accel_status_t status = is_first ? add_settling(device, place->allocation) : ACCEL_OK;
+    if (status != ACCEL_OK)
+        return status;
+    return record(device, CUDA_PER_THREAD_STREAM, false, &buffer->settling_fence);
 }
 
 static accel_status_t hold(accel_buffer_t *buffer)
 {
     cuda_device_t *device = cuda_device(buffer->device);
-    const accel_place_t *place = &buffer->place;
+    const accel_queue_t *after = &buffer->place.after;
 
-    if (!place->after.is_set && !place->is_unsettled && !device->is_settling)
+    if (!after->is_set && !buffer->place.is_unsettled && STAILQ_EMPTY(&device->settling))
         return ACCEL_OK;
 
     accel_status_t status = enter(device);
     if (status != ACCEL_OK)
         return status;
-    if (place->after.is_set)
-        status = record(device, place->after.handle, false, &buffer->fence);
-    else
-        status = settle(device, buffer);
+    status = settle(device, buffer);
+    if (status == ACCEL_OK && after->is_set && cu.StreamQuery(after->handle) != CUDA_SUCCESS)
+        status = record(device, after->handle, false, &buffer->queue_fence);
     leave();
     return status;
 }
@@ -306,7 +357,11 @@ static accel_status_t copy(accel_buffer_t *buffer, unsigned queue, accel_directi
     accel_status_t status = enter(device);
     if (status != ACCEL_OK)
         return status;
-    if (direction == ACCEL_TO_HOST)
+    if (buffer->place.is_shared && direction == ACCEL_TO_HOST)
+        status = CUDA_CALL(MemcpyAsync, (CUdeviceptr) host, address, size, stream);
+    else if (buffer->place.is_shared)
+        status = CUDA_CALL(MemcpyAsync, address, (CUdeviceptr) host, size, stream);
+    else if (direction == ACCEL_TO_HOST)
         status = CUDA_CALL(MemcpyDtoHAsync, host, address, size, stream);
     else
         status = CUDA_CALL(MemcpyHtoDAsync, address, host, size, stream);
@@ -322,6 +377,7 @@ const accel_backend_t accel_cuda_backend = {
     .device_size = sizeof(cuda_device_t),
     .is_supported = cuda_driver_is_installed,
     .locate = cuda_locate,
+    .locate_shared = cuda_locate_shared,
     .check = check,
     .open_device = open_device,
     .drain_device = drain_device,

@@ -4,7 +4,6 @@
 #include "util/accel/symbols.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdatomic.h>
 
 #define CUDA_SYMBOL(name, suffix, ...) {"cu" #name #suffix, offsetof(cuda_api_t, name)},
@@ -21,21 +20,23 @@ static bool load(int flags, cuda_api_t *api)
 
 static atomic_bool is_loaded;
 
-static bool look_for_driver(void)
+static bool find_driver(void)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static unsigned long long libraries_seen;
-
-    pthread_mutex_lock(&lock);
-    if (!is_loaded && accel_libraries_changed(&libraries_seen))
+    if (!is_loaded)
         is_loaded = load(RTLD_NOLOAD, &cu);
-    pthread_mutex_unlock(&lock);
     return is_loaded;
+}
+
+void cuda_driver_watch(void)
+{
+    accel_gate_search(find_driver);
 }
 
 bool cuda_driver_if_loaded(void)
 {
-    return is_loaded || look_for_driver();
+    if (!is_loaded)
+        cuda_driver_watch();
+    return is_loaded;
 }
 
 bool cuda_driver_is_installed(void)

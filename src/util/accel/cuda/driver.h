@@ -11,6 +11,9 @@
 /* Valid once cuda_driver_if_loaded has returned true. */
 extern cuda_api_t cu;
 
+/* Sets the gate ajar, now or when the application loads the driver. */
+void cuda_driver_watch(void);
+
 /* Whether the application has loaded the driver. "No" is never final. Thread safe. */
 bool cuda_driver_if_loaded(void);
 

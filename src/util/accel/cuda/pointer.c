@@ -33,7 +33,7 @@ static accel_status_t locate_without_driver(const void *address, CUresult result
     }
 }
 
-static accel_status_t describe(const void *address, accel_place_t *place)
+static accel_status_t describe(const void *address, unsigned type, accel_place_t *place)
 {
     static CUpointer_attribute attributes[] = {
         CU_POINTER_ATTRIBUTE_CONTEXT,          CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
@@ -50,26 +50,31 @@ static accel_status_t describe(const void *address, accel_place_t *place)
 
     accel_status_t status = CUDA_CALL(PointerGetAttributes, sizeof(values) / sizeof(*values),
                                       attributes, values, (CUdeviceptr) address);
-    /* The host can use managed memory, and so can every MPI call. */
-    if (status != ACCEL_OK || is_managed)
+    if (status != ACCEL_OK)
         return status;
 
+    /* A program may pin any part of a host buffer, so those bounds say nothing. */
+    if (type == CU_MEMORYTYPE_HOST) {
+        base = (CUdeviceptr) address;
+        size = PTRDIFF_MAX;
+    }
     *place = (accel_place_t){
         .backend = &accel_cuda_backend,
         .api = ACCEL_API_CUDA,
         .context = context,
-        .unit = (uintptr_t) ordinal,
+        .unit = context ? 0 : (uintptr_t) ordinal,
         .allocation = base,
         .allocation_size = size,
         .offset = (uintptr_t) address - base,
         .lane = -1,
-        .is_unsettled = !has_sync_memops,
+        .is_shared = is_managed || type == CU_MEMORYTYPE_HOST,
+        .is_unsettled = !has_sync_memops && type == CU_MEMORYTYPE_DEVICE,
     };
     return ACCEL_OK;
 }
 
 /* Asks for as little as possible first, since every host message comes through here. */
-accel_status_t cuda_locate(const void *address, accel_place_t *place)
+static accel_status_t locate(const void *address, bool wants_shared, accel_place_t *place)
 {
     CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
     unsigned type = 0;
@@ -81,7 +86,23 @@ accel_status_t cuda_locate(const void *address, accel_place_t *place)
     CUresult result = cu.PointerGetAttributes(1, &attribute, &value, (CUdeviceptr) address);
     if (result != CUDA_SUCCESS)
         return locate_without_driver(address, result);
-    return type == CU_MEMORYTYPE_DEVICE ? describe(address, place) : ACCEL_OK;
+    if (type != CU_MEMORYTYPE_DEVICE && !(wants_shared && type == CU_MEMORYTYPE_HOST))
+        return ACCEL_OK;
+
+    accel_status_t status = describe(address, type, place);
+    if (status == ACCEL_OK && place->is_shared != wants_shared)
+        place->backend = NULL;
+    return status;
+}
+
+accel_status_t cuda_locate(const void *address, accel_place_t *place)
+{
+    return locate(address, false, place);
+}
+
+accel_status_t cuda_locate_shared(const void *address, accel_place_t *place)
+{
+    return locate(address, true, place);
 }
 
 CUresult cuda_buffer_id(CUdeviceptr address, unsigned long long *id)

@@ -160,7 +160,7 @@ static accel_status_t hold(accel_buffer_t *buffer)
 
     status = OPENCL_CALL(EnqueueMarkerWithWaitList, queue, 0, NULL, &marker);
     if (status == ACCEL_OK)
-        status = flush(queue, marker, &buffer->fence);
+        status = flush(queue, marker, &buffer->queue_fence);
     if (status != ACCEL_OK)
         cl.ReleaseMemObject(mem_of(buffer));
     return status;
