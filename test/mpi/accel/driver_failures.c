@@ -200,8 +200,8 @@ static void in_sends_that_cross(void)
     buffer_t *source = message_source(message), *target = message_target(message);
 
     control->fail_from("cuMemcpyDtoHAsync", 1, CUDA_ERROR_UNKNOWN);
-    for (int i = 0; i < 2; i++)
-        CHECK_ERROR(MPI_Send(BYTES_OF(source), peer, TAG, comm), MPI_ERR_OTHER, "cuMemcpyDtoH");
+    CHECK_ERROR(MPI_Send(BYTES_OF(source), peer, TAG, comm), MPI_ERR_OTHER, "cuMemcpyDtoH");
+    CHECK_ERROR(MPI_Ssend(BYTES_OF(source), peer, TAG, comm), MPI_ERR_OTHER, "cuMemcpyDtoH");
     control->clear_failures();
 
     MPI_Request request;
