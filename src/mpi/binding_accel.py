@@ -45,9 +45,8 @@ def admit(call: str, buffer: str, names: list[str]) -> list[str]:
         peer = peers[0] if peers else "MPI_ANY_SOURCE"
     count = companion(buffer, "count", names)
     datatype = companion(buffer, "datatype", names)
-    direct = "comm_ptr" if call in DIRECT else "NULL"
     address = f"{buffer}_address"
-    arguments = f"{buffer}, {count}, {datatype}, {peer}, {direct}, &{address}"
+    arguments = f"{buffer}, {count}, {datatype}, {peer}, &{address}"
     return [
         f"    void *{address};",
         f"    mpi_errno = MPIR_Accel_admit({arguments});",
@@ -94,4 +93,5 @@ def buffer_hooks(func: dict[str, Any]) -> list[str]:
         if parameter["kind"] == "BUFFER"
         for line in hook(call, parameter["name"], names)
     ]
-    return ["if (MPIR_Accel_in_play()) {", *lines, "}"] if lines else []
+    gate = "MPIR_Accel_must_admit_direct(comm_ptr)" if call in DIRECT else "MPIR_Accel_in_play()"
+    return [f"if ({gate}) {{", *lines, "}"] if lines else []

@@ -48,11 +48,18 @@ int MPIR_Accel_vet_type_attr(MPI_Datatype datatype, int keyval, void *value);
 /* The hooks of the bindings. They run before MPICH's validation, so they leave
  * bad handles and counts for MPICH to report. */
 
-/* Turns a tagged cl_mem into an address, and checks a device buffer's range.
- * `direct` is the communicator of a call that goes straight to the netmod, which
- * makes the same check; other calls give NULL. */
+/* Turns a tagged cl_mem into an address, and checks a device buffer's range. */
 int MPIR_Accel_admit(const void *buf, MPI_Aint count, MPI_Datatype datatype, int peer,
-                     const struct MPIR_Comm *direct, void **address);
+                     void **address);
+
+/* Until a program sets one of our attributes, no call needs to look for them. */
+extern bool MPIR_Accel_tags_exist __attribute__((visibility("hidden")));
+
+/* For a call that hands its buffer straight to the netmod, which makes the same check.
+ * A communicator of one process bypasses that. */
+#define MPIR_Accel_must_admit_direct(comm)                                                         \
+    (unlikely(*accel_gate != NULL) &&                                                              \
+     (MPIR_Accel_tags_exist || ((comm) && (comm)->remote_size == 1)))
 
 /* Fails if a call that needs host memory was given a device buffer. */
 int MPIR_Accel_refuse(const char *call, const void *buf, MPI_Datatype datatype);

@@ -41,7 +41,7 @@ static accel_status_t address_of_cl_mem(void *mem, intptr_t offset, MPI_Aint tru
     return ACCEL_OK;
 }
 
-static accel_status_t admit(MPI_Aint count, MPI_Datatype datatype, bool check, void **address)
+static accel_status_t admit(MPI_Aint count, MPI_Datatype datatype, void **address)
 {
     MPIR_Datatype *type = derived_type(datatype);
     MPIR_Accel_tags_t tags = MPIR_Accel_tags_of(type);
@@ -52,21 +52,16 @@ static accel_status_t admit(MPI_Aint count, MPI_Datatype datatype, bool check, v
         return ACCEL_OK;
     if (type && tags.is_cl_mem)
         status = address_of_cl_mem(*address, tags.cl_offset, type->true_lb, address);
-    if (status != ACCEL_OK || !check)
-        return status;
-    return MPIR_Accel_span_of(*address, count, datatype, &span);
+    return status == ACCEL_OK ? MPIR_Accel_span_of(*address, count, datatype, &span) : status;
 }
 
 int MPIR_Accel_admit(const void *buf, MPI_Aint count, MPI_Datatype datatype, int peer,
-                     const MPIR_Comm *direct, void **address)
+                     void **address)
 {
-    /* A communicator of one process bypasses the netmod. */
-    bool netmod_checks = direct && direct->remote_size > 1;
-
     *address = (void *) buf;
-    if ((netmod_checks && !MPIR_Accel_tags_exist) || count <= 0 || peer == MPI_PROC_NULL)
+    if (count <= 0 || peer == MPI_PROC_NULL)
         return MPI_SUCCESS;
-    return MPIR_Accel_error_code(admit(count, datatype, !netmod_checks, address));
+    return MPIR_Accel_error_code(admit(count, datatype, address));
 }
 
 int MPIR_Accel_refuse(const char *call, const void *buf, MPI_Datatype datatype)

@@ -13,9 +13,6 @@ typedef struct {
     accel_queue_t queues[ACCEL_API_COUNT];
 } MPIR_Accel_tags_t;
 
-/* Until a program sets one of our attributes, no call needs to look for them. */
-extern bool MPIR_Accel_tags_exist;
-
 int MPIR_Accel_tags_init(void);
 void MPIR_Accel_tags_finalize(void);
 

@@ -13,7 +13,7 @@ typedef void *const volatile *gate_t;
 
 static void *const gate_closed = NULL;
 static void *const gate_ajar = (void *) &gate_ajar;
-static void *const gate_open = (void *) &gate_open;
+void *const accel_gate_when_open = (void *) &accel_gate_when_open;
 
 gate_t accel_gate = &gate_closed;
 
@@ -29,7 +29,7 @@ static void set_unless_open(gate_t value)
     gate_t present = __atomic_load_n(&accel_gate, __ATOMIC_RELAXED);
 
     /* Only opening can come in between. */
-    if (present != &gate_open)
+    if (present != &accel_gate_when_open)
         __atomic_compare_exchange_n(&accel_gate, &present, value, false, __ATOMIC_SEQ_CST,
                                     __ATOMIC_RELAXED);
 }
@@ -84,12 +84,7 @@ void accel_gate_search(bool (*find)(void))
 
 void accel_gate_open(void)
 {
-    __atomic_store_n(&accel_gate, &gate_open, __ATOMIC_SEQ_CST);
-}
-
-bool accel_gate_is_open(void)
-{
-    return accel_gate == &gate_open;
+    __atomic_store_n(&accel_gate, &accel_gate_when_open, __ATOMIC_SEQ_CST);
 }
 
 void accel_gate_close(void)

@@ -21,7 +21,13 @@ extern void *const volatile *accel_gate;
 void accel_gate_search(bool (*find)(void));
 
 void accel_gate_open(void);
-bool accel_gate_is_open(void);
+
+extern void *const accel_gate_when_open;
+
+static inline bool accel_gate_is_open(void)
+{
+    return accel_gate == &accel_gate_when_open;
+}
 
 /* Back to how it was at first. */
 void accel_gate_close(void);

@@ -132,6 +132,8 @@ static void offer(send_t *send, ucp_tag_t tag, bool is_invited)
     };
 
     id_map_add(&unanswered, &send->id);
+    /* Starts any snapshot, so that the device works while we send. */
+    is_readable(send);
     wire_send(peer_ep(send->peer), WIRE_OFFER, &terms, sizeof(terms));
     wire_send_marker(peer_ep(send->peer), terms.tag);
     /* A message to this process may have been answered already. */

@@ -4,11 +4,11 @@
 #include "util/accel/symbols.h"
 
 #include <dlfcn.h>
-#include <stdatomic.h>
 
 #define CUDA_SYMBOL(name, suffix, ...) {"cu" #name #suffix, offsetof(cuda_api_t, name)},
 
 cuda_api_t cu;
+atomic_bool cuda_driver_is_loaded;
 
 static bool load(int flags, cuda_api_t *api)
 {
@@ -18,25 +18,16 @@ static bool load(int flags, cuda_api_t *api)
                               api) == ACCEL_OK;
 }
 
-static atomic_bool is_loaded;
-
 static bool find_driver(void)
 {
-    if (!is_loaded)
-        is_loaded = load(RTLD_NOLOAD, &cu);
-    return is_loaded;
+    if (!cuda_driver_is_loaded)
+        cuda_driver_is_loaded = load(RTLD_NOLOAD, &cu);
+    return cuda_driver_is_loaded;
 }
 
 void cuda_driver_watch(void)
 {
     accel_gate_search(find_driver);
-}
-
-bool cuda_driver_if_loaded(void)
-{
-    if (!is_loaded)
-        cuda_driver_watch();
-    return is_loaded;
 }
 
 bool cuda_driver_is_installed(void)

@@ -6,6 +6,7 @@
 #include "util/accel/cuda/api.h"
 #include "util/status.h"
 
+#include <stdatomic.h>
 #include <stdbool.h>
 
 /* Valid once cuda_driver_if_loaded has returned true. */
@@ -15,7 +16,14 @@ extern cuda_api_t cu;
 void cuda_driver_watch(void);
 
 /* Whether the application has loaded the driver. "No" is never final. Thread safe. */
-bool cuda_driver_if_loaded(void);
+static inline bool cuda_driver_if_loaded(void)
+{
+    extern atomic_bool cuda_driver_is_loaded;
+
+    if (!cuda_driver_is_loaded)
+        cuda_driver_watch();
+    return cuda_driver_is_loaded;
+}
 
 /* Whether a working driver is installed. Thread safe. */
 bool cuda_driver_is_installed(void);
