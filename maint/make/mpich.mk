@@ -62,25 +62,19 @@ $(MPICH)/configured: $(MPICH)/options | $(MPICH)/prepared
 # A configured tree also has mpi.h and the other headers that our adapters include.
 MPICH_HEADERS := $(MPICH)/prepared $(MPICH)/configured $(MPICH)/cppflags
 
-# $(call mpich_variable,TEXT): TEXT as MPICH's own Makefile expands it.
-mpich_variable = MAKEFLAGS= make -s -C $(MPICH_TREE) --no-print-directory \
-    --eval='show: ; @echo $(1)' show top_srcdir=$(abspath $(MPICH_TREE)) \
-    top_builddir=$(abspath $(MPICH_TREE))
-
 # As system headers, since our warnings are not for MPICH's code.
 $(MPICH)/cppflags: $(MPICH)/configured
-	@$(call mpich_variable,$$(DEFS) $$(AM_CPPFLAGS) $$(CPPFLAGS)) | \
+	@MAKEFLAGS= make -s -C $(MPICH_TREE) --no-print-directory show \
+	    --eval='show: ; @echo $$(DEFS) $$(AM_CPPFLAGS) $$(CPPFLAGS)' \
+	    top_srcdir=$(abspath $(MPICH_TREE)) top_builddir=$(abspath $(MPICH_TREE)) | \
 	    sed 's|-I/usr/include ||g; s/-I/-isystem /g' >$@
 
-$(MPICH)/libs: $(MPICH)/configured
-	@$(call mpich_variable,$$(external_libs)) >$@
-
-# Libtool passes what follows -Wl, to the linker untouched.
+# MPICH's own value, after our archive. Libtool passes what follows -Wl, to the linker untouched.
 OUR_ARCHIVE := $(MPICH)/accel.a
-WITH_OURS = external_libs="-Wl,--whole-archive,$(abspath $(OUR_ARCHIVE)),--no-whole-archive \
-    $$(cat $(MPICH)/libs) -ldl"
+WITH_OURS = lib_libmpi_la_LIBADD='-Wl,--whole-archive,$(abspath $(OUR_ARCHIVE)),--no-whole-archive \
+    -ldl $$(external_libs) $$(pmpi_convenience_libs) $$(mpi_convenience_libs)'
 
-$(MPICH)/built: $(MPICH_HEADERS) $(MPICH)/libs | $(OUR_ARCHIVE)
+$(MPICH)/built: $(MPICH_HEADERS) | $(OUR_ARCHIVE)
 	+@$(STEP) "Building MPICH" $(BUILD)/log/build.log $(MPICH_MAKE) -C $(MPICH_TREE) $(WITH_OURS)
 	@touch $@
 

@@ -9,7 +9,7 @@ static accel_status_t locate_either_end(const MPIR_Datatype *type, const void *b
 {
     accel_status_t status = accel_locate(span->start, &span->place);
 
-    if (status != ACCEL_OK || span->place.backend || buf != MPI_BOTTOM || !span->has_gaps)
+    if (status != ACCEL_OK || span->place.backend || buf != MPI_BOTTOM || !type || type->is_contig)
         return status;
     return accel_locate((const void *) (type->true_ub - 1), &span->place);
 }
