@@ -13,9 +13,10 @@ char *MPIR_Accel_cvar_text(const char *name)
     name2index_hash_t *entry;
 
     HASH_FIND_STR(cvar_hash, name, entry);
-    if (!entry)
+    const cvar_table_entry_t *cvar = entry ? (void *) utarray_eltptr(cvar_table, entry->idx) : NULL;
+    if (!cvar)
         accel_die("%s has not been declared", name);
-    return ((cvar_table_entry_t *) utarray_eltptr(cvar_table, entry->idx))->addr;
+    return cvar->addr;
 }
 
 /* Reads MPI_T's copies of the variables, which a tool may have written before MPI_Init. */

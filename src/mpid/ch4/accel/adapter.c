@@ -9,12 +9,14 @@
 #include <pthread.h>
 #include <sched.h>
 
-_Static_assert(MPIDI_CH4_MAX_VCIS == 1 &&
-                   MPICH_THREAD_GRANULARITY == MPICH_THREAD_GRANULARITY__GLOBAL,
-               "the protocol has one worker, and relies on MPICH's global lock");
+#if MPIDI_CH4_MAX_VCIS != 1 || MPICH_THREAD_GRANULARITY != MPICH_THREAD_GRANULARITY__GLOBAL
+#error "the protocol has one worker, and relies on MPICH's global lock"
+#endif
+/* NOLINTBEGIN(misc-redundant-expression): that they are equal is the point */
 _Static_assert(MPIDI_UCX_TAG_BITS > MPIR_TAG_BITS_DEFAULT &&
                    MPIDI_ACCEL_MARKER_BIT == UINT64_C(1) << MPIR_TAG_BITS_DEFAULT,
                "the marker needs a spare bit in the tag");
+/* NOLINTEND(misc-redundant-expression) */
 
 unsigned MPIDI_ACCEL_idle_polls;
 

@@ -98,6 +98,7 @@ static unsigned advance(task_t *task)
             steps++;
         }
     }
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that TAILQ_REMOVE moves the head */
     while ((chunk = TAILQ_FIRST(&lane->chunks)) && retire_chunk(lane, chunk))
         steps++;
 

@@ -95,6 +95,7 @@ static unsigned advance(task_t *task)
            issue_chunk(lane, send))
         steps++;
     steps += transmit_chunks(lane);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that TAILQ_REMOVE moves the head */
     for (; (chunk = TAILQ_FIRST(&lane->chunks)) && chunk->is_sent; steps++)
         retire_chunk(lane, chunk);
 
