@@ -48,7 +48,7 @@ void send_finish(send_t *send)
 /* A message of one chunk has nothing to overlap its copy with but the handshake. */
 static void start_snapshot(send_t *send)
 {
-    if (send->may_complete_early)
+    if (send->is_small)
         accel_stage_now(&send->buffer, PINNED_FOR_EAGER, send->size, &send->snapshot);
     else if (send->size > accel_chunk_size(&send->buffer, send->size) ||
              !accel_stage_pinned(&send->buffer, PINNED_FOR_EAGER, send->size, &send->snapshot))
@@ -86,7 +86,7 @@ static unsigned await_start(task_t *task)
     if (!send->is_answered) {
         /* Programs count on small sends not waiting for the receiver, so one that is
          * here only because its stream was busy must not either. Nor must an error. */
-        if (send->may_complete_early || send->has_failed)
+        if ((send->is_small && !send->is_sync) || send->has_failed)
             complete_request(send, send->size);
     } else if (send->accepted == 0) {
         send_finish(send);
@@ -175,7 +175,8 @@ void send_post(const MPIR_Accel_span_t *span, ucp_ep_h ep, ucp_tag_t tag, bool i
         .buffer = buffer,
         .host = is_device ? NULL : span->start,
         .size = span->size,
-        .may_complete_early = is_small && !is_sync,
+        .is_small = is_small,
+        .is_sync = is_sync,
     };
     send_note_failure(send, status);
     offer(send, tag, !is_device);

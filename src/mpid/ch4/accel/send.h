@@ -24,7 +24,8 @@ typedef struct send {
     accel_copy_t snapshot_copy;
     const char *host; /* the user's host buffer or the snapshot, if there is either */
     size_t size;
-    bool may_complete_early;
+    bool is_small; /* would have been eager, but for a busy stream or a failure */
+    bool is_sync;
     bool has_failed;
 
     bool is_answered;
