@@ -216,7 +216,7 @@ static void host_memory_is_recognised_when_the_driver_fails(void **state)
 {
     char *memory = allocate(CHUNK);
     const int unknown_error = 999;
-    accel_place_t place;
+    accel_place_t place = {0};
 
     (void) state;
     if (!control)

@@ -11,9 +11,9 @@ enum {
 
 typedef struct {
     pinned_owner_t base;
-    bool fails;
     size_t pinned;
     unsigned pin_calls;
+    bool fails;
 } owner_t;
 
 static pinned_pool_usage_t usage;

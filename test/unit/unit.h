@@ -15,6 +15,10 @@
 
 #include "util/status.h"
 
+/* It leaves by longjmp, which cmocka does not tell the analyser. */
+#undef skip
+#define skip() (_skip(__FILE__, __LINE__), abort())
+
 #define assert_ok(status) assert_int_equal(status, ACCEL_OK)
 
 #define assert_fails(status, expected, words)                                                      \
