@@ -9,7 +9,7 @@
 typedef struct event {
     SLIST_ENTRY(event) link;
     CUevent handle;
-    CUstream helper; /* the stream of the copy before it; NULL for a fence */
+    bool follows_copy; /* or else it is a fence */
 } event_t;
 
 /* An allocation whose plain copies may still be in flight; see settle(). */
@@ -203,7 +203,7 @@ static void unpin(accel_device_t *base, const pinned_memory_t *memory)
 /* Events */
 
 /* In the device's context. */
-static accel_status_t record(cuda_device_t *device, CUstream stream, bool is_helper,
+static accel_status_t record(cuda_device_t *device, CUstream stream, bool follows_copy,
                              void **recorded)
 {
     event_t *event = SLIST_FIRST(&device->spare_events);
@@ -224,7 +224,7 @@ static accel_status_t record(cuda_device_t *device, CUstream stream, bool is_hel
     if (status != ACCEL_OK)
         return status;
     SLIST_REMOVE_HEAD(&device->spare_events, link);
-    event->helper = is_helper ? stream : NULL;
+    event->follows_copy = follows_copy;
     *recorded = event;
     return ACCEL_OK;
 }
@@ -244,7 +244,7 @@ static bool poll_event(accel_device_t *base, void *polled, bool wait, accel_stat
             *status = cuda_status(wait ? "cuEventSynchronize" : "cuEventQuery", result);
     }
     /* The error may be another operation's, with our copy still on its way. */
-    if (*status != ACCEL_OK && event->helper)
+    if (*status != ACCEL_OK && event->follows_copy)
         drain_device(base);
     return has_ended;
 }
