@@ -42,6 +42,12 @@ AC_DEFUN([DEPENDENCY], [
 DEPENDENCY([ucx], [libucx-dev], [ucp/api/ucp.h], [ucp], [ucp_am_recv_data_nbx], [UCX_PREFIX])
 DEPENDENCY([hwloc], [libhwloc-dev], [hwloc.h], [hwloc], [hwloc_topology_init], [HWLOC_PREFIX])
 
+AC_ARG_VAR([CLANG], [a clang that can compile CUDA kernels to PTX; it needs no toolkit])
+AC_CHECK_PROGS([CLANG], [clang clang-14])
+AS_IF([test -n "$CLANG" && ! $CLANG -print-targets 2>/dev/null | grep -q nvptx64], [CLANG=])
+AS_IF([test -z "$CLANG"],
+  [AC_MSG_WARN([without clang (Debian: clang), datatypes on CUDA memory are packed by copies, slowly])])
+
 dnl The library needs none of the following. Benchmarks and tests use what is there.
 AC_CHECK_HEADER([CL/cl.h], [OPENCL_CFLAGS=-DHAVE_CL_CL_H], [], [#define CL_TARGET_OPENCL_VERSION 120])
 AC_SUBST([OPENCL_CFLAGS])

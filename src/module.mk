@@ -8,6 +8,10 @@ $(UTIL_OBJECTS): LOCAL_CFLAGS = $(SRC_CFLAGS)
 $(MPI_LAYER_OBJECTS): LOCAL_CFLAGS = $(SRC_CFLAGS) $$(cat $(MPICH)/cppflags)
 $(MPI_LAYER_OBJECTS): $(MPICH_HEADERS)
 
+PACK_KERNELS := $(call kernel_files,src/util/accel/kernels/pack.cl)
+$(PACK_KERNELS): $(addprefix $(srcdir)/src/util/accel/kernels/,dialect.h shape.h pack.cl)
+$(call objects,src/util/accel/kernels/embedded.c): $(PACK_KERNELS)
+
 # The list is a prerequisite so that a deleted source leaves the library.
 $(MPICH)/our-objects: FORCE
 	$(call record,echo $(UTIL_OBJECTS) $(MPI_LAYER_OBJECTS))

@@ -6,7 +6,7 @@ STAGE := $(BUILD)/stage
 
 # `make WERROR=-Werror` is what CI does.
 OUR_CFLAGS = -std=c11 -D_GNU_SOURCE -fPIC -Wall -Wextra $(WERROR) $(OPENCL_CFLAGS) \
-             $(CPPFLAGS) $(CFLAGS)
+             $(KERNEL_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 
 # $(call objects,dir/*.c ...): the objects of those sources.
 objects = $(patsubst $(srcdir)/%.c,$(BUILD)/obj/%.o,$(wildcard $(addprefix $(srcdir)/,$(1))))
@@ -25,6 +25,23 @@ $(BUILD)/obj/%.o: $(srcdir)/%.c
 	@echo "  CC      $*.c"
 	@echo $(OUR_CFLAGS) $(LOCAL_CFLAGS) >$(@:.o=.flags)
 	@$(CC) $(OUR_CFLAGS) $(LOCAL_CFLAGS) -MD -MP -c -o $@ $<
+
+# $(call kernel_files,dir/NAME.cl): its PTX and its OpenCL text, for embedding with .incbin.
+# Their prerequisites are the source's headers, in order, and then the source.
+kernel_files = $(addprefix $(BUILD)/kernels/$(basename $(notdir $(1))),.ptx .cl.txt)
+KERNEL_CFLAGS = -Wa,-I$(BUILD)/kernels
+
+$(BUILD)/kernels/%.cl.txt:
+	@mkdir -p $(@D)
+	@cat $(filter %.h %.cl,$^) >$@
+
+# Every driver since CUDA 11 takes this version and target. Without clang the file is empty.
+$(BUILD)/kernels/%.ptx: config.status
+	@mkdir -p $(@D)
+	@echo "  PTX     $@"
+	@$(if $(CLANG),$(CLANG) -x cuda --cuda-device-only --cuda-path=/nonexistent -nocudainc \
+	    -nocudalib --cuda-gpu-arch=sm_50 -ffreestanding -ffp-contract=off -O2 -Wall -Wextra \
+	    $(WERROR) -I$(srcdir) -I$(srcdir)/src -S -o $@ $(filter %.cl,$^),: >$@)
 
 include $(srcdir)/maint/make/mpich.mk
 include $(wildcard $(addprefix $(srcdir)/,$(addsuffix /module.mk, \
@@ -48,7 +65,7 @@ uninstall-stage:
 	cd $(STAGE) && find . ! -type d -exec sh -c 'cd "$$0" && rm -f "$$@"' "$(DESTDIR)$(prefix)" {} +
 
 clean-ours:
-	rm -rf $(addprefix $(BUILD)/,obj test cuda-double)
+	rm -rf $(addprefix $(BUILD)/,obj kernels test cuda-double)
 
 bench: everything stock
 	$(srcdir)/benchmarks/targets --stock $(BUILD)/stock
