@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 static char running_case[256] = "start";
-static _Thread_local char step[256];
+static _Thread_local char step[4096];
 static _Thread_local bool trying;
 static _Thread_local int handler_calls;
 

@@ -116,7 +116,7 @@ void message_expect_receive(message_t message)
     }
 }
 
-static void check_count(message_t message, const MPI_Status *status)
+void message_check_count(message_t message, const MPI_Status *status)
 {
     MPI_Count received;
     MPI_Get_count_c(status, MPI_BYTE, &received);
@@ -127,7 +127,7 @@ void message_check_status(message_t message, const MPI_Status *status, int sourc
 {
     CHECK_EQ(status->MPI_SOURCE, source);
     CHECK_EQ(status->MPI_TAG, tag);
-    check_count(message, status);
+    message_check_count(message, status);
 }
 
 void message_sent(message_t message, buffer_t *source)
@@ -142,7 +142,7 @@ void message_received(message_t message, buffer_t *target, const MPI_Status *sta
     int cancelled;
     MPI_Test_cancelled(status, &cancelled);
     CHECK(!cancelled);
-    check_count(message, status);
+    message_check_count(message, status);
     buffer_check(target, message.seed, message.size);
     buffer_free(target);
     message_expect_receive(message);

@@ -46,6 +46,7 @@ void message_received(message_t message, buffer_t *target, const MPI_Status *sta
 
 void message_expect_send(message_t message);
 void message_expect_receive(message_t message);
+void message_check_count(message_t message, const MPI_Status *status);
 void message_check_status(message_t message, const MPI_Status *status, int source, int tag);
 
 /* All of the above around MPI_Send or MPI_Recv. */
