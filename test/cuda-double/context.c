@@ -5,6 +5,7 @@
 #include "event.h"
 #include "handle.h"
 #include "handlers.h"
+#include "module.h"
 #include "progress.h"
 #include "region.h"
 #include "rules.h"
@@ -71,6 +72,7 @@ static void deactivate(struct context *context)
     context->active = false;
     events_destroy_all(context);
     streams_destroy_all(context);
+    modules_destroy_all(context);
     regions_destroy_all(context);
     stats_subtract(context->device, STAT_CONTEXTS, 1);
 }

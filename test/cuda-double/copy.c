@@ -125,9 +125,16 @@ static bool locate(struct operand *operand, const struct copy_3d_side *side, str
     return true;
 }
 
+static bool is_on_device(struct operand operand)
+{
+    return is_device_address(operand.address) ||
+           (operand.type != CU_MEMORYTYPE_HOST &&
+            region_is_on_device(region_find(operand.address)));
+}
+
 static bool is_odd_pitch_on_device(struct operand to, struct operand from)
 {
-    return is_device_address(to.address) && is_device_address(from.address) &&
+    return is_on_device(to) && is_on_device(from) &&
            (to.row_pitch % DEVICE_ALIGNMENT != 0 || from.row_pitch % DEVICE_ALIGNMENT != 0);
 }
 

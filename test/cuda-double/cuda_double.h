@@ -25,11 +25,19 @@ struct cuda_double_traffic {
     uint64_t pageable_bytes;
 };
 
-/* Copies count when they are enqueued. Pinned memory counts for its context's device. */
+/*
+ * Copies and launches count when they are enqueued. Pinned memory counts for its context's device.
+ * Managed, pool and mapped memory count as device memory.
+ */
 struct cuda_double_stats {
     struct cuda_double_traffic to_device;
     struct cuda_double_traffic to_host;
     uint64_t device_to_device_bytes;
+    uint64_t kernel_launches;
+
+    /* What the driver, and not the host's own loads and stores, did to managed memory. */
+    uint64_t managed_bytes_copied; /* out of it, plus into it; fills excluded */
+    uint64_t managed_launches;     /* kernels that have run and touched it */
 
     uint64_t device_bytes; /* allocated now */
     uint64_t pinned_bytes; /* registered or allocated now */
@@ -37,6 +45,7 @@ struct cuda_double_stats {
 
     uint64_t live_streams; /* default streams excluded */
     uint64_t live_events;
+    uint64_t live_modules;
     uint64_t live_contexts;    /* a primary context counts while it is active */
     uint64_t contexts_created; /* ever; 0 means that the device never had one */
 

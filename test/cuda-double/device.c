@@ -7,6 +7,7 @@
 
 #include "handlers.h"
 #include "settings.h"
+#include "stats.h"
 
 #define FIRST_BUS 0xc0
 #define ATTRIBUTE_LIMIT 148 /* one past the last attribute of CUDA 13.0 */
@@ -104,6 +105,23 @@ bool device_exists(CUdevice device)
     return device >= 0 && device < visible;
 }
 
+size_t device_available_memory(CUdevice device)
+{
+    return DEVICE_MEMORY - stats_read(device).device_bytes;
+}
+
+CUresult device_check_location(const CUmemLocation *location)
+{
+    if (!location)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (location->type == CU_MEM_LOCATION_TYPE_HOST ||
+        location->type == CU_MEM_LOCATION_TYPE_HOST_NUMA)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    if (location->type != CU_MEM_LOCATION_TYPE_DEVICE)
+        return CUDA_ERROR_INVALID_VALUE;
+    return device_exists(location->id) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
 static CUresult check_query(const void *output, CUdevice device)
 {
     if (!output)
@@ -186,10 +204,17 @@ CUresult device_get_memory(size_t *bytes, CUdevice device)
 
 #define ANSWER(name, value, answer) [name] = (answer),
 
-CUresult device_get_attribute(int *value, CUdevice_attribute attribute, CUdevice device)
+int device_answer(CUdevice_attribute attribute)
 {
     static const int answers[ATTRIBUTE_LIMIT] = {DEVICE_ATTRIBUTES(ANSWER)};
 
+    if (attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED && settings.lacks_pools)
+        return 0;
+    return answers[attribute];
+}
+
+CUresult device_get_attribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
     CUresult result = check_query(value, device);
     if (result != CUDA_SUCCESS)
         return result;
@@ -199,7 +224,7 @@ CUresult device_get_attribute(int *value, CUdevice_attribute attribute, CUdevice
     if (attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)
         *value = FIRST_BUS + physical_index[device];
     else
-        *value = answers[attribute];
+        *value = device_answer(attribute);
     return CUDA_SUCCESS;
 }
 

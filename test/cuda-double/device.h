@@ -10,10 +10,21 @@
 #define DEVICE_MEMORY ((size_t) 16 << 30)
 #define DEVICE_ALIGNMENT 512 /* of allocations and of their pitches */
 #define DEVICE_MAX_PITCH 0x7fffffff
+#define DEVICE_PAGE ((size_t) 2 << 20) /* the unit of mappings */
+#define DEVICE_MAJOR 7                 /* the compute capability */
+#define DEVICE_MINOR 5
 
 /* Applies CUDA_VISIBLE_DEVICES; the result is cuInit's. */
 CUresult devices_discover(void);
 int devices_visible(void);
 bool device_exists(CUdevice device);
+
+/* An attribute that is the same for all devices. */
+int device_answer(CUdevice_attribute attribute);
+
+size_t device_available_memory(CUdevice device);
+
+/* Succeeds if the location, which may be NULL, names a device. */
+CUresult device_check_location(const CUmemLocation *location);
 
 #endif

@@ -1,26 +1,34 @@
-/* Allocation of device memory. */
+/* Allocation of device and managed memory. */
 #include <sys/param.h>
 
 #include "device.h"
+#include "driver.h"
 #include "handlers.h"
+#include "ordering.h"
 #include "region.h"
-#include "stats.h"
+#include "rules.h"
 
-static size_t available_memory(void)
+static CUresult hand_out(CUdeviceptr *address, const struct region *region)
 {
-    return DEVICE_MEMORY - stats_read(context_current()->device).device_bytes;
+    if (!region)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *address = region->device_base;
+    return CUDA_SUCCESS;
 }
 
 CUresult memory_alloc(CUdeviceptr *address, size_t size)
 {
     if (!address || size == 0)
         return CUDA_ERROR_INVALID_VALUE;
+    return hand_out(address, region_allocate_device(size));
+}
 
-    const struct region *region = size <= available_memory() ? region_allocate_device(size) : NULL;
-    if (!region)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    *address = region->device_base;
-    return CUDA_SUCCESS;
+CUresult memory_alloc_managed(CUdeviceptr *address, size_t size, unsigned flags)
+{
+    /* The devices have concurrent managed access, so the two flags mean the same. */
+    if (!address || size == 0 || (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST))
+        return CUDA_ERROR_INVALID_VALUE;
+    return hand_out(address, region_allocate_managed(size));
 }
 
 CUresult memory_alloc_pitched(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
@@ -46,19 +54,32 @@ CUresult memory_free(CUdeviceptr address)
         return CUDA_SUCCESS;
 
     struct region *region = region_find_live(address);
-    if (!region || region->kind != REGION_DEVICE || region->device_base != address)
+    if (!region && region_was_lost(address))
+        rule_broken(RULE_DEAD_MEMORY, "%s: %p went with its context", driver_call()->name,
+                    (void *) address);
+    if (!region_is_on_device(region) || region->kind == REGION_MAPPING ||
+        region->device_base != address)
         return CUDA_ERROR_INVALID_VALUE;
 
+    if (region->kind == REGION_POOL) {
+        ordering_check_free(region, NULL);
+        region_destroy(region);
+        return CUDA_SUCCESS;
+    }
+
     /* The driver may synchronise here, so freeing behind a parked stream must hang here too. */
-    const struct context *owner = region->context;
+    region_withdraw(region);
+    region_retain(region);
+    CUresult result = context_drain(region->context);
     region_destroy(region);
-    return context_drain(owner);
+    region_release(region);
+    return result;
 }
 
 CUresult memory_get_info(size_t *available, size_t *total)
 {
     if (available)
-        *available = available_memory();
+        *available = device_available_memory(context_current()->device);
     if (total)
         *total = DEVICE_MEMORY;
     return CUDA_SUCCESS;

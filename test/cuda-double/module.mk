@@ -5,21 +5,34 @@ CUDA_DOUBLE_OBJECTS := $(call objects,test/cuda-double/*.c)
 
 $(CUDA_DOUBLE_OBJECTS): LOCAL_CFLAGS = -fvisibility=hidden -pthread
 
-# Its exit handler and its threads must outlive a dlclose.
-$(CUDA_DOUBLE): $(CUDA_DOUBLE_OBJECTS)
+# Host builds of kernels. They round as the PTX does, and access memory through any type.
+CUDA_DOUBLE_KERNEL_OBJECTS := $(call objects,test/cuda-double/kernels/*.c)
+CUDA_DOUBLE_KERNELS := $(CUDA_DOUBLE_KERNEL_OBJECTS:$(BUILD)/obj/test/%.o=$(BUILD)/%.so)
+
+$(CUDA_DOUBLE_KERNEL_OBJECTS): LOCAL_CFLAGS = -fvisibility=hidden -fno-strict-aliasing \
+    -ffp-contract=off -I$(srcdir) -I$(srcdir)/src
+
+$(CUDA_DOUBLE_KERNELS): $(BUILD)/%.so: $(BUILD)/obj/test/%.o
 	@mkdir -p $(@D)
 	@echo "  LINK    $@"
-	@$(CC) $(LDFLAGS) -shared -pthread -Wl,-soname,$(@F),-z,defs,-z,nodelete,-Bsymbolic -o $@ $^
+	@$(CC) $(LDFLAGS) -shared -Wl,-z,defs -o $@ $< -lm
+
+# Its exit handler and its threads must outlive a dlclose.
+$(CUDA_DOUBLE): $(CUDA_DOUBLE_OBJECTS) | $(CUDA_DOUBLE_KERNELS)
+	@mkdir -p $(@D)
+	@echo "  LINK    $@"
+	@$(CC) $(LDFLAGS) -shared -pthread -Wl,-soname,$(@F),-z,defs,-z,nodelete,-Bsymbolic \
+	    -o $@ $^ -ldl
 	@ln -sf $(@F) $(@D)/libcuda.so
 
-ALL_TARGETS += $(CUDA_DOUBLE)
+ALL_TARGETS += $(CUDA_DOUBLE) $(CUDA_DOUBLE_KERNELS)
 
 CUDA_DOUBLE_TESTS := $(patsubst $(BUILD)/obj/test/cuda-double/tests/%.o,$(BUILD)/test/cuda-double/%, \
     $(call objects,test/cuda-double/tests/test_*.c))
 
 # An RPATH outranks LD_LIBRARY_PATH: these test the double even where there is a real driver.
 $(CUDA_DOUBLE_TESTS): $(BUILD)/test/cuda-double/%: $(BUILD)/obj/test/cuda-double/tests/%.o \
-        $(call objects,test/cuda-double/tests/harness.c) $(CUDA_DOUBLE)
+        $(call objects,$(addprefix test/cuda-double/tests/,harness.c kinds.c probe.c)) $(CUDA_DOUBLE)
 	@mkdir -p $(@D)
 	@echo "  LINK    $@"
 	@$(CC) $(LDFLAGS) -pthread -o $@ $^ $(CMOCKA_LIBS) -ldl -lm \

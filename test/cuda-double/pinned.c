@@ -14,7 +14,9 @@
 
 static struct region *find_by_host_address(const void *host)
 {
-    return is_device_address((uintptr_t) host) ? NULL : region_find((uintptr_t) host);
+    struct region *region = region_find((uintptr_t) host);
+
+    return is_device_address((uintptr_t) host) || region_is_on_device(region) ? NULL : region;
 }
 
 static bool is_mapped(char *host, size_t size)
@@ -35,7 +37,8 @@ static bool unpin(void *host, enum region_kind kind)
     if (!region || region->kind != kind || region->backing != host)
         return false;
     if (region->references > 1)
-        rule_broken(RULE_UNPIN_IN_FLIGHT, "%s: nothing has waited for %u copies that use %p",
+        rule_broken(RULE_UNPIN_IN_FLIGHT,
+                    "%s: nothing has waited for %u copies or kernels that use %p",
                     driver_call()->name, region->references - 1, host);
     region_destroy(region);
     return true;
@@ -66,7 +69,7 @@ CUresult pinned_free(void *host)
 CUresult pinned_register(void *host, size_t size, unsigned flags)
 {
     if (!host || size == 0 || (flags & ~REGISTER_FLAGS) || is_device_address((uintptr_t) host) ||
-        !is_mapped(host, size))
+        region_is_on_device(region_find((uintptr_t) host)) || !is_mapped(host, size))
         return CUDA_ERROR_INVALID_VALUE;
     if (regions_overlap_host((uintptr_t) host, size))
         return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;

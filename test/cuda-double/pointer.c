@@ -1,7 +1,10 @@
 /* Attributes of an address. */
 #include <string.h>
+#include <sys/param.h>
 
+#include "device.h"
 #include "handlers.h"
+#include "pool.h"
 #include "region.h"
 
 /* Every attribute of one address. Booleans are one byte, the least that a driver may write. */
@@ -12,17 +15,19 @@ struct facts {
     uintptr_t host_address;
     CUdeviceptr base;
     size_t size;
+    CUdeviceptr mapping_base;
+    size_t mapping_size;
+    CUmemoryPool pool;
     unsigned long long buffer_id;
     int device;
     bool sync_memops;
     bool mapped;
+    bool managed;
 
     /* Of features that the devices lack. */
-    bool managed;
     bool ipc_capable;
     bool rdma_capable;
     unsigned handle_types;
-    CUmemoryPool pool;
 };
 
 #define FIELD(name)                                                                                \
@@ -49,27 +54,65 @@ static const struct field {
     [CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES] = FIELD(handle_types),
     [CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE] = FIELD(rdma_capable),
     [CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE] = {offsetof(struct facts, pool), sizeof(CUmemoryPool)},
+    [CU_POINTER_ATTRIBUTE_MAPPING_SIZE] = FIELD(mapping_size),
+    [CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR] = FIELD(mapping_base),
 };
+
+static struct facts facts_of_region(const struct region *region, CUdeviceptr address)
+{
+    size_t offset = region_offset(region, address);
+    CUdeviceptr base = address - offset;
+
+    /* A driver carves allocations out of pages, so their mappings take in their neighbours. */
+    size_t page = region->kind == REGION_DEVICE || region->kind == REGION_POOL ? DEVICE_PAGE : 1;
+    CUdeviceptr mapping_base = base - base % page;
+
+    return (struct facts){
+        .context = region->context ? region->context->handle : NULL,
+        .memory_type = region_is_on_device(region) ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST,
+        .device_address = region->device_base ? region->device_base + offset : 0,
+        .host_address = region->host_base ? region->host_base + offset : 0,
+        .base = base,
+        .size = region->size,
+        .mapping_base = mapping_base,
+        .mapping_size = roundup(base + region->size, page) - mapping_base,
+        .pool = region->kind == REGION_POOL ? pool_of(region->device) : NULL,
+        .buffer_id = region->id,
+        .device = region->device,
+        .sync_memops = region->sync_memops,
+        .mapped = true,
+        .managed = region->kind == REGION_MANAGED,
+    };
+}
 
 static struct facts facts_of(CUdeviceptr address)
 {
     const struct region *region = region_find(address);
-    if (!region)
-        return (struct facts){.device = CU_DEVICE_INVALID};
+    const struct region *reservation = region_find_reservation(address);
+    struct facts facts =
+        region ? facts_of_region(region, address) : (struct facts){.device = CU_DEVICE_INVALID};
 
-    size_t offset = region_offset(region, address);
-    return (struct facts){
-        .context = region->context->handle,
-        .memory_type = region->kind == REGION_DEVICE ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST,
-        .device_address = region->device_base ? region->device_base + offset : 0,
-        .host_address = region->host_base ? region->host_base + offset : 0,
-        .base = address - offset,
-        .size = region->size,
-        .buffer_id = region->id,
-        .device = region->context->device,
-        .sync_memops = region->sync_memops,
-        .mapped = true,
-    };
+    if (reservation) {
+        facts.base = reservation->device_base;
+        facts.size = reservation->size;
+    }
+    return facts;
+}
+
+static bool has_fact(const struct facts *facts, CUpointer_attribute attribute)
+{
+    switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_HOST_POINTER:
+        return facts->host_address != 0;
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
+        return facts->device_address != 0;
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+    case CU_POINTER_ATTRIBUTE_MAPPED:
+        return facts->size > 0;
+    default:
+        return facts->mapped;
+    }
 }
 
 static CUresult read_fact(const struct facts *facts, CUpointer_attribute attribute, void *value)
@@ -86,8 +129,7 @@ CUresult pointer_get_attribute(void *value, CUpointer_attribute attribute, CUdev
 {
     struct facts facts = facts_of(address);
 
-    if (!facts.mapped || (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && !facts.host_address) ||
-        (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER && !facts.device_address))
+    if (!has_fact(&facts, attribute))
         return CUDA_ERROR_INVALID_VALUE;
     return read_fact(&facts, attribute, value);
 }
@@ -112,6 +154,8 @@ CUresult pointer_set_attribute(const void *value, CUpointer_attribute attribute,
 
     if (!value || !region || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
         return CUDA_ERROR_INVALID_VALUE;
+    if (!region->context)
+        return CUDA_ERROR_NOT_SUPPORTED;
     region->sync_memops = *(const unsigned char *) value != 0;
     return CUDA_SUCCESS;
 }

@@ -65,6 +65,15 @@ static void move_unlocked(struct op *op, size_t begin, size_t end)
     op->moving = false;
 }
 
+static void run_unlocked(struct op *op)
+{
+    op->moving = true;
+    driver_unlock();
+    launch_run(op->launch);
+    driver_lock();
+    op->moving = false;
+}
+
 /* Catches up with the link, and then moves one slice more. */
 static void move_early(struct op *op, nanoseconds now)
 {
@@ -81,6 +90,8 @@ static void finish(struct op *op)
 {
     size_t begin = op->transfer.begin;
 
+    if (op->launch)
+        run_unlocked(op);
     if (op->moved_early > 0) {
         move_unlocked(op, begin, begin + EDGE);
         begin += EDGE + op->moved_early;
@@ -94,7 +105,7 @@ static bool fails_first_poll(struct op *op, nanoseconds now)
     bool first = !op->polled;
 
     op->polled = true;
-    return first && op->transfer.end > 0 && op->duration == 0 &&
+    return first && (op->launch || op->transfer.end > 0) && op->duration == 0 &&
            now < op->finish + FIRST_POLL_WINDOW;
 }
 

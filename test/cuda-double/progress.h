@@ -1,6 +1,6 @@
 /*
- * Moves the bytes of enqueued work, on the thread that asks about it and no sooner. Work that the
- * awaited operations do not depend on stays undone, so a missing synchronisation shows.
+ * Does enqueued work, on the thread that asks about it and no sooner. Work that the awaited
+ * operations do not depend on stays undone, so a missing synchronisation shows.
  *
  * Both functions consume the list, drop the lock at times, and return a sticky error if one occurs.
  */

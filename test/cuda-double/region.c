@@ -7,7 +7,6 @@
 
 #include "device.h"
 #include "driver.h"
-#include "range_map.h"
 #include "rules.h"
 #include "stats.h"
 
@@ -21,6 +20,7 @@ static size_t reserved_size;
 static struct range_map device_side;
 static struct range_map host_side;
 static struct range_map lost_host_bases;
+static unsigned long long present_moment;
 
 static void *map_anonymous(size_t size, int protection)
 {
@@ -44,17 +44,24 @@ bool is_device_address(uintptr_t address)
 }
 
 /* The lowest that fits, so that a freed address comes back as soon as it can. 0 if none. */
-static uintptr_t find_device_address(size_t size)
+static uintptr_t find_device_address(size_t size, size_t alignment)
 {
-    uintptr_t address = reserved_base;
+    if (alignment > reserved_size)
+        return 0;
 
+    uintptr_t address = roundup(reserved_base, alignment), end = reserved_base + reserved_size;
     for (size_t i = 0; i < device_side.count; i++) {
         const struct range *taken = &device_side.ranges[i];
-        if (taken->base - address >= size)
+        if (address <= taken->base && taken->base - address >= size)
             return address;
-        address = roundup(taken->base + taken->size, DEVICE_ALIGNMENT);
+        address = roundup(taken->base + taken->size, alignment);
     }
-    return reserved_base + reserved_size - address >= size ? address : 0;
+    return address <= end && end - address >= size ? address : 0;
+}
+
+void poison(char *bytes, size_t size)
+{
+    memset(bytes, POISON, MIN(size, POISONED_BYTES));
 }
 
 static char *map_backing(size_t size)
@@ -62,52 +69,65 @@ static char *map_backing(size_t size)
     char *backing = map_anonymous(size, PROT_READ | PROT_WRITE);
 
     if (backing) {
-        memset(backing, POISON, MIN(size, POISONED_BYTES));
+        poison(backing, size);
         madvise(backing, size, MADV_HUGEPAGE); /* page faults would slow the first copy */
     }
     return backing;
 }
 
+bool region_is_on_device(const struct region *region)
+{
+    return region && region->kind != REGION_HOST_ALLOCATED &&
+           region->kind != REGION_HOST_REGISTERED;
+}
+
 static enum stat_kind stat_of(const struct region *region)
 {
-    return region->kind == REGION_DEVICE ? STAT_DEVICE_BYTES : STAT_PINNED_BYTES;
+    return region_is_on_device(region) ? STAT_DEVICE_BYTES : STAT_PINNED_BYTES;
+}
+
+/* Mapped memory is counted once, by its physical allocation. */
+static size_t counted_size(const struct region *region)
+{
+    return region->kind == REGION_RESERVATION || region->kind == REGION_MAPPING ? 0 : region->size;
+}
+
+static struct range_map *device_map_of(const struct region *region)
+{
+    return region->reservation ? &region->reservation->mappings : &device_side;
 }
 
 static struct region *publish(struct region description)
 {
-    static unsigned long long last_id;
     struct region *region = allocate(sizeof(*region));
 
     *region = description;
-    region->context = context_current();
-    region->id = ++last_id;
+    if (region->context)
+        region->device = region->context->device;
+    region->id = ++present_moment;
     region->references = 1;
     if (is_device_address(region->device_base))
-        range_map_insert(&device_side, (struct range){region->device_base, region->size, region});
+        range_map_insert(device_map_of(region),
+                         (struct range){region->device_base, region->size, region});
     if (region->host_base) {
         range_map_insert(&host_side, (struct range){region->host_base, region->size, region});
         range_map_remove(&lost_host_bases, region->host_base);
     }
-    stats_add(region->context->device, stat_of(region), region->size);
+    stats_add(region->device, stat_of(region), counted_size(region));
     return region;
 }
 
-struct region *region_allocate_device(size_t size)
+static struct region *place_on_device(struct region description, CUdevice device)
 {
-    uintptr_t address = find_device_address(size);
-    char *backing = address ? map_backing(size) : NULL;
-    if (!backing)
+    if (description.size > device_available_memory(device))
         return NULL;
-
-    return publish((struct region){
-        .kind = REGION_DEVICE,
-        .size = size,
-        .device_base = address,
-        .backing = backing,
-    });
+    description.device = device;
+    description.device_base = find_device_address(description.size, DEVICE_ALIGNMENT);
+    description.backing = description.device_base ? map_backing(description.size) : NULL;
+    return description.backing ? publish(description) : NULL;
 }
 
-struct region *region_allocate_host(size_t size, unsigned flags)
+static struct region *place_on_both_sides(enum region_kind kind, size_t size, unsigned flags)
 {
     char *backing = map_backing(size);
     if (!backing)
@@ -117,12 +137,65 @@ struct region *region_allocate_host(size_t size, unsigned flags)
                     driver_call()->name, (void *) backing);
 
     return publish((struct region){
-        .kind = REGION_HOST_ALLOCATED,
+        .kind = kind,
         .size = size,
         .host_base = (uintptr_t) backing,
         .device_base = (uintptr_t) backing,
         .backing = backing,
+        .context = context_current(),
         .flags = flags,
+    });
+}
+
+struct region *region_allocate_device(size_t size)
+{
+    struct context *context = context_current();
+
+    return place_on_device((struct region){.kind = REGION_DEVICE, .size = size, .context = context},
+                           context->device);
+}
+
+struct region *region_allocate_from_pool(size_t size, CUdevice device)
+{
+    return place_on_device((struct region){.kind = REGION_POOL, .size = size}, device);
+}
+
+struct region *region_allocate_managed(size_t size)
+{
+    if (size > device_available_memory(context_current()->device))
+        return NULL;
+    return place_on_both_sides(REGION_MANAGED, size, 0);
+}
+
+struct region *region_allocate_host(size_t size, unsigned flags)
+{
+    return place_on_both_sides(REGION_HOST_ALLOCATED, size, flags);
+}
+
+struct region *region_reserve(size_t size, size_t alignment)
+{
+    uintptr_t address = find_device_address(size, alignment);
+    char *backing = address ? map_anonymous(size, PROT_NONE) : NULL;
+    if (!backing)
+        return NULL;
+
+    return publish((struct region){
+        .kind = REGION_RESERVATION,
+        .size = size,
+        .device_base = address,
+        .backing = backing,
+    });
+}
+
+struct region *region_map(struct region *reservation, size_t offset, size_t size, CUdevice device)
+{
+    return publish((struct region){
+        .kind = REGION_MAPPING,
+        .size = size,
+        .device_base = reservation->device_base + offset,
+        .backing = reservation->backing + offset,
+        .device = device,
+        .reservation = reservation,
     });
 }
 
@@ -131,7 +204,7 @@ struct region *region_register_host(void *host, size_t size, unsigned flags)
     /* Some drivers give registered memory a second address. The double always does. */
     uintptr_t address = 0;
     if (flags & CU_MEMHOSTREGISTER_DEVICEMAP) {
-        address = find_device_address(size);
+        address = find_device_address(size, DEVICE_ALIGNMENT);
         if (!address)
             return NULL;
     }
@@ -142,6 +215,7 @@ struct region *region_register_host(void *host, size_t size, unsigned flags)
         .host_base = (uintptr_t) host,
         .device_base = address,
         .backing = host,
+        .context = context_current(),
         .flags = flags,
     });
 }
@@ -156,16 +230,28 @@ void region_release(struct region *region)
 {
     if (!region || --region->references > 0)
         return;
-    if (region->kind != REGION_HOST_REGISTERED)
+    if (region->kind != REGION_HOST_REGISTERED && region->kind != REGION_MAPPING)
         munmap(region->backing, region->size);
+    free(region->mappings.ranges);
     free(region);
+}
+
+void region_withdraw(struct region *region)
+{
+    if (region->withdrawn_at)
+        return;
+    region->withdrawn_at = ++present_moment;
+    stats_subtract(region->device, stat_of(region), counted_size(region));
 }
 
 void region_destroy(struct region *region)
 {
-    range_map_remove(&device_side, region->device_base);
+    if (region->destroyed)
+        return;
+    region->destroyed = true;
+    region_withdraw(region);
+    range_map_remove(device_map_of(region), region->device_base);
     range_map_remove(&host_side, region->host_base);
-    stats_subtract(region->context->device, stat_of(region), region->size);
     region_release(region);
 }
 
@@ -188,9 +274,40 @@ void regions_destroy_all(const struct context *context)
     destroy_owned(&device_side, context);
 }
 
+unsigned long long regions_moment(void)
+{
+    return present_moment;
+}
+
+struct region *region_find_as_of(uintptr_t address, unsigned long long moment)
+{
+    struct region *region =
+        range_map_find(is_device_address(address) ? &device_side : &host_side, address, 1);
+
+    if (region && region->kind == REGION_RESERVATION)
+        region = range_map_find(&region->mappings, address, 1);
+    if (!region || region->id > moment)
+        return NULL;
+    return region->withdrawn_at == 0 || region->withdrawn_at > moment ? region : NULL;
+}
+
 struct region *region_find(uintptr_t address)
 {
-    return range_map_find(is_device_address(address) ? &device_side : &host_side, address, 1);
+    return region_find_as_of(address, present_moment);
+}
+
+struct region *region_find_reservation(uintptr_t address)
+{
+    struct region *region = range_map_find(&device_side, address, 1);
+
+    return region && region->kind == REGION_RESERVATION ? region : NULL;
+}
+
+struct region *region_continuation(const struct region *region)
+{
+    if (!region->reservation)
+        return NULL;
+    return range_map_find(&region->reservation->mappings, region->device_base + region->size, 1);
 }
 
 struct region *region_find_live(uintptr_t address)
@@ -199,7 +316,7 @@ struct region *region_find_live(uintptr_t address)
 
     if (!region && is_device_address(address))
         rule_broken(RULE_DEAD_MEMORY,
-                    "%s: device address %p was freed, went with its context or was never allocated",
+                    "%s: device address %p was freed, went with its context or was never mapped",
                     driver_call()->name, (void *) address);
     return region;
 }

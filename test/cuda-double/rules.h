@@ -15,6 +15,10 @@
     X(RULE_WRONG_MEMORY_KIND,      "wrong-memory-kind") \
     X(RULE_OUT_OF_BOUNDS,          "out-of-bounds") \
     X(RULE_OVERLAPPING_COPY,       "overlapping-copy") \
+    X(RULE_NO_ACCESS,              "no-access") \
+    X(RULE_MISALIGNED_ACCESS,      "misaligned-access") \
+    X(RULE_STREAM_ORDER,           "stream-order") \
+    X(RULE_UNLOAD_IN_FLIGHT,       "unload-in-flight") \
     X(RULE_UNPIN_IN_FLIGHT,        "unpin-in-flight") \
     X(RULE_UNBALANCED_PUSH,        "unbalanced-push") \
     X(RULE_BAD_CONTROL_ARGUMENT,   "bad-control-argument")

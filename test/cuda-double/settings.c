@@ -56,5 +56,7 @@ void settings_load(void)
         .link_mbps = read_link_rate("CUDA_DOUBLE_LINK_MBPS"),
         .pageable_async_blocks = is_alternative("CUDA_DOUBLE_PAGEABLE_ASYNC", "defer", "block"),
         .accept_odd_pitch = is_alternative("CUDA_DOUBLE_ODD_PITCH", "reject", "accept"),
+        .loading_waits = is_alternative("CUDA_DOUBLE_MODULE_LOAD", "overlap", "synchronize"),
+        .lacks_pools = is_alternative("CUDA_DOUBLE_POOLS", "present", "absent"),
     };
 }

@@ -9,6 +9,8 @@ extern struct settings {
     double link_mbps; /* 0 is unlimited */
     bool pageable_async_blocks;
     bool accept_odd_pitch;
+    bool loading_waits;
+    bool lacks_pools;
 } settings;
 
 /* Gives up on a bad value. */

@@ -1,12 +1,16 @@
 #include "stream.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "handle.h"
 #include "handlers.h"
 #include "progress.h"
 #include "rules.h"
 #include "stats.h"
+
+#define LEAST_PRIORITY 0
+#define GREATEST_PRIORITY (-5)
 
 static struct handle_table streams = HANDLE_TABLE("stream", 2);
 static LIST_HEAD(, stream) default_streams = LIST_HEAD_INITIALIZER(default_streams);
@@ -101,30 +105,30 @@ void streams_destroy_all(const struct context *context)
     }
 }
 
-CUresult stream_create(CUstream *handle, unsigned flags)
+CUresult stream_create_with_priority(CUstream *handle, unsigned flags, int priority)
 {
     if (!handle || (flags & ~CU_STREAM_NON_BLOCKING))
         return CUDA_ERROR_INVALID_VALUE;
 
     struct stream *stream = new_stream(flags);
+    stream->priority = MAX(GREATEST_PRIORITY, MIN(priority, LEAST_PRIORITY));
     stream->handle = handle_issue(&streams, stream);
     stats_add(stream->context->device, STAT_STREAMS, 1);
     *handle = stream->handle;
     return CUDA_SUCCESS;
 }
 
-CUresult stream_create_with_priority(CUstream *handle, unsigned flags, int priority)
+CUresult stream_create(CUstream *handle, unsigned flags)
 {
-    (void) priority; /* clamped to the devices' range, which holds only 0 */
-    return stream_create(handle, flags);
+    return stream_create_with_priority(handle, flags, 0);
 }
 
 CUresult stream_get_priority_range(int *least, int *greatest)
 {
     if (least)
-        *least = 0;
+        *least = LEAST_PRIORITY;
     if (greatest)
-        *greatest = 0;
+        *greatest = GREATEST_PRIORITY;
     return CUDA_SUCCESS;
 }
 
@@ -147,7 +151,7 @@ CUresult stream_get_priority(CUstream handle, int *priority)
     CUresult result = find_for_query(handle, priority, &stream);
 
     if (result == CUDA_SUCCESS)
-        *priority = 0;
+        *priority = stream->priority;
     return result;
 }
 

@@ -12,6 +12,7 @@ struct stream {
     struct context *context;
     unsigned long long id;
     unsigned flags;
+    int priority; /* only reported */
     bool legacy;
     unsigned references; /* a destroyed stream lives until its work is done */
 

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "ordering.h"
 #include "progress.h"
 #include "settings.h"
 #include "stats.h"
@@ -46,8 +47,11 @@ static enum completion completion_of_copy(const struct transfer *copy, const str
         return RETURN_WHEN_DONE;
     if (!async && wants_sync_memops(copy, stream))
         return RETURN_WHEN_DONE;
-    if (to_device && from_device)
-        return RETURN_AT_ONCE;
+    if (to_device && from_device) {
+        /* Managed memory that was passed as the host's side. */
+        bool on_host = copy->to.named_as_host || copy->from.named_as_host;
+        return on_host && !async ? RETURN_WHEN_DONE : RETURN_AT_ONCE;
+    }
     if (is_pinned(to_device ? &copy->from : &copy->to, stream))
         return async ? RETURN_AT_ONCE : RETURN_WHEN_DONE;
     if (async && !settings.pageable_async_blocks)
@@ -55,15 +59,23 @@ static enum completion completion_of_copy(const struct transfer *copy, const str
     return to_device ? RETURN_WHEN_STAGED : RETURN_WHEN_DONE;
 }
 
+static void count_if_managed(const struct region *region, size_t size)
+{
+    if (region && region->kind == REGION_MANAGED)
+        stats_add(region->device, STAT_MANAGED_COPIED, size);
+}
+
 static void count_traffic(const struct transfer *copy, const struct stream *stream)
 {
+    count_if_managed(copy->to.region, copy->end);
+    count_if_managed(copy->from.region, copy->end);
     if (side_is_device(&copy->to)) {
         enum stat_kind kind = STAT_DEVICE_TO_DEVICE;
         if (!side_is_device(&copy->from))
             kind = is_pinned(&copy->from, stream) ? STAT_PINNED_TO_DEVICE : STAT_PAGEABLE_TO_DEVICE;
-        stats_add(copy->to.region->context->device, kind, copy->end);
+        stats_add(copy->to.region->device, kind, copy->end);
     } else if (side_is_device(&copy->from)) {
-        stats_add(copy->from.region->context->device,
+        stats_add(copy->from.region->device,
                   is_pinned(&copy->to, stream) ? STAT_PINNED_TO_HOST : STAT_PAGEABLE_TO_HOST,
                   copy->end);
     }
@@ -100,6 +112,8 @@ static CUresult enqueue_staged(const struct transfer *copy, struct stream *strea
 static CUresult enqueue(const struct transfer *transfer, struct stream *stream,
                         enum completion completion)
 {
+    ordering_check_use(transfer->to.region, stream);
+    ordering_check_use(transfer->from.region, stream);
     if (completion == RETURN_WHEN_STAGED)
         return enqueue_staged(transfer, stream);
 

@@ -17,6 +17,7 @@ static struct engine inbound[MAX_DEVICES], outbound[MAX_DEVICES];
 
 /* The streams that have operations. */
 static LIST_HEAD(, stream) busy_streams = LIST_HEAD_INITIALIZER(busy_streams);
+static LIST_HEAD(, op) allocations = LIST_HEAD_INITIALIZER(allocations);
 
 static void op_list_add(struct op_list *list, struct op *op)
 {
@@ -85,6 +86,36 @@ struct op_list timeline_context_work(const struct context *context)
     return list;
 }
 
+struct op_list timeline_predecessors(const struct stream *stream)
+{
+    struct op_list list = implicit_predecessors(stream);
+
+    op_list_add(&list, stream->tail);
+    return list;
+}
+
+struct op_list timeline_pending(void)
+{
+    struct op_list list = {0};
+    const struct stream *stream;
+
+    LIST_FOREACH (stream, &busy_streams, busy_link) {
+        for (struct op *op = stream->head; op; op = op->next)
+            op_list_add(&list, op);
+    }
+    return list;
+}
+
+struct op_list timeline_pending_allocations(void)
+{
+    struct op_list list = {0};
+    struct op *op;
+
+    LIST_FOREACH (op, &allocations, allocation_link)
+        op_list_add(&list, op);
+    return list;
+}
+
 static struct op *append(struct stream *stream)
 {
     struct op *op = allocate(sizeof(*op));
@@ -109,8 +140,8 @@ static struct op *append(struct stream *stream)
 /* Without peer access, a copy between two devices goes at the pace of the receiver's link. */
 static struct engine *engine_for(const struct transfer *transfer)
 {
-    int to = side_is_device(&transfer->to) ? transfer->to.region->context->device : -1;
-    int from = side_is_device(&transfer->from) ? transfer->from.region->context->device : -1;
+    int to = side_is_device(&transfer->to) ? transfer->to.region->device : -1;
+    int from = side_is_device(&transfer->from) ? transfer->from.region->device : -1;
 
     if (transfer->pattern_size || to == from)
         return NULL;
@@ -148,6 +179,38 @@ struct op *timeline_add_marker(struct stream *stream, struct op *awaited)
         timeline_retire(op);
     }
     return op; /* NOLINT(clang-analyzer-unix.Malloc): the caller's reference remains */
+}
+
+void timeline_add_launch(struct stream *stream, struct launch *launch)
+{
+    struct op *op = append(stream);
+
+    op->launch = launch;
+    op_release(op);
+}
+
+void timeline_add_allocation(struct stream *stream, struct region *region)
+{
+    struct op *op = append(stream);
+
+    op->allocates = region;
+    region->allocation = op;
+    region_retain(region);
+    LIST_INSERT_HEAD(&allocations, op, allocation_link);
+    op_release(op);
+}
+
+void timeline_add_free(struct stream *stream, struct region *region)
+{
+    struct op *op = timeline_add_marker(stream, NULL);
+
+    if (op->done) {
+        region_destroy(region);
+    } else {
+        op->frees = region;
+        region_retain(region);
+    }
+    op_release(op);
 }
 
 struct op *timeline_add_hold(struct stream *stream)
@@ -212,6 +275,22 @@ void timeline_schedule(nanoseconds now)
     }
 }
 
+static void release_payload(struct op *op)
+{
+    transfer_release(&op->transfer);
+    if (op->launch)
+        launch_destroy(op->launch);
+    if (op->allocates) {
+        LIST_REMOVE(op, allocation_link);
+        op->allocates->allocation = NULL;
+        region_release(op->allocates);
+    }
+    if (op->frees) {
+        region_destroy(op->frees);
+        region_release(op->frees);
+    }
+}
+
 void timeline_retire(struct op *op)
 {
     struct stream *stream = op->stream;
@@ -226,7 +305,7 @@ void timeline_retire(struct op *op)
     }
     op->done = true;
     op->stream = NULL;
-    transfer_release(&op->transfer);
+    release_payload(op);
     op_list_release(&op->after);
     op_release(op);
 }

@@ -8,6 +8,7 @@
 #define CUDA_DOUBLE_TIMELINE_H
 
 #include "driver.h"
+#include "launch.h"
 #include "stream.h"
 #include "transfer.h"
 
@@ -17,13 +18,17 @@ struct op_list {
     size_t count;
 };
 
-/* One entry of a stream: a transfer, or a marker, whose transfer is empty. */
+/* One entry of a stream. The transfer is empty in all but a copy or a fill. */
 struct op {
     struct stream *stream; /* until done */
     struct op *next;
     struct op_list after; /* what it waits for in other streams */
     struct transfer transfer;
-    struct engine *engine; /* NULL if it does not cross a link */
+    struct launch *launch;
+    struct region *allocates, *frees;
+    LIST_ENTRY(op) allocation_link;
+    unsigned long long mark; /* kept by ordering.c */
+    struct engine *engine;   /* NULL if it does not cross a link */
     nanoseconds duration;
     nanoseconds earliest;
     nanoseconds start, finish; /* once scheduled */
@@ -32,13 +37,20 @@ struct op {
     bool held;
     bool scheduled;
     bool polled;
-    bool moving; /* a thread is copying for it, without the lock */
+    bool moving; /* a thread is copying or running a kernel for it, without the lock */
     bool done;
 };
 
 /* Each returns a reference for the caller. A marker also waits for `awaited`, unless NULL. */
 struct op *timeline_add_transfer(struct stream *stream, const struct transfer *transfer);
 struct op *timeline_add_marker(struct stream *stream, struct op *awaited);
+
+/* The operation owns the launch. */
+void timeline_add_launch(struct stream *stream, struct launch *launch);
+
+/* An allocation happens, like other work, only when something waits for it. */
+void timeline_add_allocation(struct stream *stream, struct region *region);
+void timeline_add_free(struct stream *stream, struct region *region);
 
 /* A marker that cannot finish before it is released, which drops the reference. */
 struct op *timeline_add_hold(struct stream *stream);
@@ -53,6 +65,13 @@ void timeline_retire(struct op *op);
 /* What synchronising with a stream or a context must wait for. */
 struct op_list timeline_stream_work(const struct stream *stream);
 struct op_list timeline_context_work(const struct context *context);
+
+/* What the stream's next operation would directly wait for. */
+struct op_list timeline_predecessors(const struct stream *stream);
+
+/* Every operation that is not done, and the allocations among them. */
+struct op_list timeline_pending(void);
+struct op_list timeline_pending_allocations(void);
 
 /* Both accept NULL. The list is empty if the operation is done. */
 struct op_list op_list_of(struct op *op);

@@ -9,7 +9,22 @@
 
 bool side_is_device(const struct side *side)
 {
-    return side->region && side->region->kind == REGION_DEVICE;
+    return region_is_on_device(side->region);
+}
+
+static bool reaches_into(const struct side *side, uintptr_t bytes, size_t size)
+{
+    if (side->bytes <= bytes)
+        return bytes - side->bytes < side->extent;
+    return side->extent > 0 && side->bytes - bytes < size;
+}
+
+bool transfer_uses(const struct transfer *transfer, const struct region *region)
+{
+    uintptr_t bytes = (uintptr_t) region->backing;
+
+    return reaches_into(&transfer->to, bytes, region->size) ||
+           reaches_into(&transfer->from, bytes, region->size);
 }
 
 /* From the first byte to the last, gaps included. Saturates. */
@@ -28,7 +43,7 @@ static size_t extent_of(struct operand operand, struct shape shape)
 static void check_kind(struct operand operand, const struct region *region)
 {
     bool device_only = is_device_address(operand.address);
-    bool host_only = !device_only && !(region && region->kind == REGION_HOST_ALLOCATED);
+    bool host_only = !device_only && (!region || region->kind == REGION_HOST_REGISTERED);
 
     if (operand.type == CU_MEMORYTYPE_HOST && device_only)
         rule_broken(RULE_WRONG_MEMORY_KIND, "%s: device address %p was passed as host memory",
@@ -38,24 +53,55 @@ static void check_kind(struct operand operand, const struct region *region)
                     driver_call()->name, (void *) operand.address);
 }
 
-static CUresult resolve(struct side *side, struct operand operand, struct shape shape)
+/* One device carries out the transfer, and needs access to every mapping that it runs through. */
+static void check_mappings(const struct region *mapping, size_t end, CUmemAccess_flags needed)
+{
+    for (CUdevice device = mapping->device;;) {
+        if (mapping->device != device || mapping->access < needed)
+            rule_broken(RULE_NO_ACCESS, "%s: device %d may not %s the mapping at %p",
+                        driver_call()->name, device,
+                        needed == CU_MEM_ACCESS_FLAGS_PROT_READ ? "read" : "write",
+                        (void *) mapping->device_base);
+        if (end <= mapping->size)
+            return;
+        end -= mapping->size;
+
+        uintptr_t next = mapping->device_base + mapping->size;
+        mapping = region_continuation(mapping);
+        if (!mapping)
+            rule_broken(RULE_OUT_OF_BOUNDS, "%s: the reservation has no mapping at %p",
+                        driver_call()->name, (void *) next);
+    }
+}
+
+static CUresult resolve(struct side *side, struct operand operand, struct shape shape,
+                        CUmemAccess_flags needed)
 {
     if (operand.address == 0)
         return CUDA_ERROR_INVALID_VALUE;
 
     struct region *region = region_find_live(operand.address);
     check_kind(operand, region);
-    *side = (struct side){region, operand.address, operand.row_pitch, operand.slice_pitch};
+    *side = (struct side){
+        .region = region,
+        .bytes = operand.address,
+        .row_pitch = operand.row_pitch,
+        .slice_pitch = operand.slice_pitch,
+        .extent = extent_of(operand, shape),
+        .named_as_host = operand.type == CU_MEMORYTYPE_HOST,
+    };
     if (!region)
         return CUDA_SUCCESS;
 
-    size_t offset = region_offset(region, operand.address), extent = extent_of(operand, shape);
-    if (extent > region->size - offset) {
+    size_t offset = region_offset(region, operand.address);
+    if (region->kind == REGION_MAPPING) {
+        check_mappings(region, offset + MIN(side->extent, SIZE_MAX - offset), needed);
+    } else if (side->extent > region->size - offset) {
         /* The memory beyond a registration may well be the caller's; the driver just refuses. */
         if (region->kind == REGION_HOST_REGISTERED)
             return CUDA_ERROR_INVALID_VALUE;
         rule_broken(RULE_OUT_OF_BOUNDS, "%s: %zu bytes at offset %zu of an allocation of %zu",
-                    driver_call()->name, extent, offset, region->size);
+                    driver_call()->name, side->extent, offset, region->size);
     }
     side->bytes = (uintptr_t) region->backing + offset;
     return CUDA_SUCCESS;
@@ -66,7 +112,7 @@ static CUresult describe_destination(struct transfer *transfer, struct operand t
 {
     *transfer = (struct transfer){.shape = shape, .end = shape.width * shape.height * shape.depth};
 
-    CUresult result = resolve(&transfer->to, to, shape);
+    CUresult result = resolve(&transfer->to, to, shape, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
     const struct region *region = transfer->to.region;
     if (region && region->kind == REGION_HOST_REGISTERED &&
         (region->flags & CU_MEMHOSTREGISTER_READ_ONLY))
@@ -106,8 +152,9 @@ CUresult transfer_describe_copy(struct transfer *transfer, struct operand to, st
     CUresult result = describe_destination(transfer, to, shape);
 
     if (result == CUDA_SUCCESS)
-        result = resolve(&transfer->from, from, shape);
-    if (result == CUDA_SUCCESS && transfer->to.region == transfer->from.region &&
+        result = resolve(&transfer->from, from, shape, CU_MEM_ACCESS_FLAGS_PROT_READ);
+    if (result == CUDA_SUCCESS &&
+        reaches_into(&transfer->to, transfer->from.bytes, transfer->from.extent) &&
         overlaps_itself(transfer))
         rule_broken(RULE_OVERLAPPING_COPY, "%s: the source at %p overlaps the destination at %p",
                     driver_call()->name, (void *) from.address, (void *) to.address);

@@ -21,6 +21,8 @@ struct side {
     struct region *region; /* NULL for pageable memory */
     uintptr_t bytes;
     size_t row_pitch, slice_pitch;
+    size_t extent; /* from the first byte to the last; may run on into further mappings */
+    bool named_as_host;
 };
 
 /* Positions count the shape's bytes in order, skipping the gaps between rows. */
@@ -40,6 +42,7 @@ CUresult transfer_describe_fill(struct transfer *transfer, struct operand to, ui
                                 size_t pattern_size, struct shape shape);
 
 bool side_is_device(const struct side *side);
+bool transfer_uses(const struct transfer *transfer, const struct region *region);
 
 /* Reads the source now, so that the caller may reuse it. */
 void transfer_stage(struct transfer *transfer);

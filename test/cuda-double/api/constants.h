@@ -19,6 +19,7 @@
     X(CUDA_ERROR_INVALID_CONTEXT,                201, "there is no usable context") \
     X(CUDA_ERROR_MAP_FAILED,                     205, "the mapping could not be made") \
     X(CUDA_ERROR_ALREADY_MAPPED,                 208, "the mapping exists already") \
+    X(CUDA_ERROR_NO_BINARY_FOR_GPU,              209, "the module has no code for this device") \
     X(CUDA_ERROR_ECC_UNCORRECTABLE,              214, "device memory is corrupt") \
     X(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED,        217, "these devices cannot be peers") \
     X(CUDA_ERROR_INVALID_PTX,                    218, "the PTX does not compile") \
@@ -57,6 +58,7 @@
     X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X,                      5, 0x7fffffff) \
     X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y,                      6, 65535) \
     X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z,                      7, 65535) \
+    X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK,         8, 48 << 10) \
     X(CU_DEVICE_ATTRIBUTE_WARP_SIZE,                          10, 32) \
     X(CU_DEVICE_ATTRIBUTE_MAX_PITCH,                          11, DEVICE_MAX_PITCH) \
     X(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT,                  14, DEVICE_ALIGNMENT) \
@@ -67,10 +69,15 @@
     X(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID,                         33, 0 /* differs by device */) \
     X(CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT,                 40, 2) \
     X(CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING,                 41, 1) \
-    X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,           75, 7) \
-    X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,           76, 5) \
+    X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,           75, DEVICE_MAJOR) \
+    X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,           76, DEVICE_MINOR) \
+    X(CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED,        78, 1) \
+    X(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY,                     83, 1) \
+    X(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,          89, 1) \
     X(CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED,            99, 1) \
+    X(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 102, 1) \
     X(CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED, 113, 1) \
+    X(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED,            115, 1 /* unless a setting says not */) \
     X(CU_DEVICE_ATTRIBUTE_NUMA_ID,                           131, -1) \
     X(CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID,                      134, -1)
 
@@ -89,7 +96,9 @@
     X(CU_POINTER_ATTRIBUTE_MAPPED,                     13) \
     X(CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES,       14) \
     X(CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE, 15) \
-    X(CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,             17)
+    X(CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,             17) \
+    X(CU_POINTER_ATTRIBUTE_MAPPING_SIZE,               18) \
+    X(CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR,          19)
 
 #define MEMORY_TYPES(X) \
     X(CU_MEMORYTYPE_HOST,    1) \
@@ -106,7 +115,21 @@
     X(CU_STREAM_CAPTURE_STATUS_NONE, 0)
 
 #define ACCESS_FLAGS(X) \
-    X(CU_MEM_ACCESS_FLAGS_PROT_NONE, 0)
+    X(CU_MEM_ACCESS_FLAGS_PROT_NONE,      0) \
+    X(CU_MEM_ACCESS_FLAGS_PROT_READ,      1) \
+    X(CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3)
+
+#define GRANULARITIES(X) \
+    X(CU_MEM_ALLOC_GRANULARITY_MINIMUM,     0) \
+    X(CU_MEM_ALLOC_GRANULARITY_RECOMMENDED, 1)
+
+#define JIT_OPTIONS(X) \
+    X(CU_JIT_INFO_LOG_BUFFER,             3) \
+    X(CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES,  4) \
+    X(CU_JIT_ERROR_LOG_BUFFER,            5) \
+    X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)
+
+#define JIT_OPTION_LIMIT 35 /* one past the last option of CUDA 13.0 */
 
 /* Constants that calls take as plain integers. */
 #define PLAIN_CONSTANTS(X) \
@@ -123,8 +146,20 @@
     X(CU_MEMHOSTREGISTER_PORTABLE,                   0x01) \
     X(CU_MEMHOSTREGISTER_DEVICEMAP,                  0x02) \
     X(CU_MEMHOSTREGISTER_READ_ONLY,                  0x08) \
+    X(CU_MEM_ATTACH_GLOBAL,                            0x01) \
+    X(CU_MEM_ATTACH_HOST,                              0x02) \
+    X(CU_MEM_ALLOCATION_TYPE_PINNED,                   0x01) \
+    X(CU_MEM_LOCATION_TYPE_DEVICE,                     0x01) \
+    X(CU_MEM_LOCATION_TYPE_HOST,                       0x02) \
+    X(CU_MEM_LOCATION_TYPE_HOST_NUMA,                  0x03) \
     X(CU_GET_PROC_ADDRESS_LEGACY_STREAM,             0x01) \
     X(CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, 0x02)
+
+/* The keys of cuLaunchKernel's `extra`. cuda.h has them as macros, with "_AS_INT" at the end. */
+#define LAUNCH_KEYS(X) \
+    X(CU_LAUNCH_PARAM_END,            0) \
+    X(CU_LAUNCH_PARAM_BUFFER_POINTER, 1) \
+    X(CU_LAUNCH_PARAM_BUFFER_SIZE,    2)
 
 /* clang-format on */
 

@@ -20,6 +20,9 @@ typedef enum { MEMORY_TYPES(ENUMERATOR) } CUmemorytype;
 typedef enum { LOOKUP_RESULTS(ENUMERATOR) } CUdriverProcAddressQueryResult;
 typedef enum { CAPTURE_STATES(ENUMERATOR) } CUstreamCaptureStatus;
 typedef enum { ACCESS_FLAGS(ENUMERATOR) } CUmemAccess_flags;
+typedef enum { GRANULARITIES(ENUMERATOR) } CUmemAllocationGranularity_flags;
+typedef enum { JIT_OPTIONS(ENUMERATOR) } CUjit_option;
+enum { LAUNCH_KEYS(ENUMERATOR) };
 enum { PLAIN_CONSTANTS(ENUMERATOR) };
 /* clang-format on */
 
@@ -29,6 +32,8 @@ typedef unsigned long long CUmemGenericAllocationHandle;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUstream_st *CUstream;
 typedef struct CUevent_st *CUevent;
+typedef struct CUmod_st *CUmodule;
+typedef struct CUfunc_st *CUfunction;
 typedef struct CUarray_st *CUarray;
 typedef struct CUmemPoolHandle_st *CUmemoryPool;
 
@@ -41,8 +46,28 @@ typedef void (*CUstreamCallback)(CUstream stream, CUresult status, void *argumen
 /* The double never looks inside these. */
 typedef struct CUexecAffinityParam_st CUexecAffinityParam;
 typedef struct CUctxCreateParams_st CUctxCreateParams;
-typedef struct CUmemLocation_st CUmemLocation;
-typedef struct CUmemAllocationProp_st CUmemAllocationProp;
+
+typedef struct {
+    int type;
+    int id;
+} CUmemLocation;
+
+typedef struct {
+    int type;
+    int handle_types;
+    CUmemLocation location;
+    void *windows_attributes;
+    struct {
+        uint8_t compression, rdma_capable;
+        uint16_t usage;
+        uint8_t reserved[4];
+    } flags;
+} CUmemAllocationProp;
+
+typedef struct {
+    CUmemLocation location;
+    CUmemAccess_flags flags;
+} CUmemAccessDesc;
 
 typedef struct {
     char bytes[16];

@@ -23,6 +23,11 @@
 #define CUdriverProcAddressQueryResult our_CUdriverProcAddressQueryResult
 #define CUstreamCaptureStatus our_CUstreamCaptureStatus
 #define CUmemAccess_flags our_CUmemAccess_flags
+#define CUmemAllocationGranularity_flags our_CUmemAllocationGranularity_flags
+#define CUjit_option our_CUjit_option
+#define CUmemLocation our_CUmemLocation
+#define CUmemAllocationProp our_CUmemAllocationProp
+#define CUmemAccessDesc our_CUmemAccessDesc
 #define CUstreamCallback our_CUstreamCallback
 #define CUuuid our_CUuuid
 #define CUipcMemHandle our_CUipcMemHandle
@@ -37,6 +42,11 @@
 #undef CUdriverProcAddressQueryResult
 #undef CUstreamCaptureStatus
 #undef CUmemAccess_flags
+#undef CUmemAllocationGranularity_flags
+#undef CUjit_option
+#undef CUmemLocation
+#undef CUmemAllocationProp
+#undef CUmemAccessDesc
 #undef CUstreamCallback
 #undef CUuuid
 #undef CUipcMemHandle
@@ -52,7 +62,13 @@ MEMORY_TYPES(SAME_VALUE)
 LOOKUP_RESULTS(SAME_VALUE)
 CAPTURE_STATES(SAME_VALUE)
 ACCESS_FLAGS(SAME_VALUE)
+GRANULARITIES(SAME_VALUE)
+JIT_OPTIONS(SAME_VALUE)
 PLAIN_CONSTANTS(SAME_VALUE)
+_Static_assert(JIT_OPTION_LIMIT <= CU_JIT_NUM_OPTIONS, "later versions add options");
+
+#define SAME_KEY(name, value) _Static_assert((value) == name##_AS_INT, #name);
+LAUNCH_KEYS(SAME_KEY)
 
 #define SAME_SIZE(type)                                                                            \
     _Static_assert(sizeof(our_##type) == sizeof(type) && _Alignof(our_##type) == _Alignof(type),   \
@@ -64,6 +80,11 @@ SAME_SIZE(CUmemorytype);
 SAME_SIZE(CUdriverProcAddressQueryResult);
 SAME_SIZE(CUstreamCaptureStatus);
 SAME_SIZE(CUmemAccess_flags);
+SAME_SIZE(CUmemAllocationGranularity_flags);
+SAME_SIZE(CUjit_option);
+SAME_SIZE(CUmemLocation);
+SAME_SIZE(CUmemAllocationProp);
+SAME_SIZE(CUmemAccessDesc);
 SAME_SIZE(CUuuid);
 SAME_SIZE(CUipcMemHandle);
 SAME_SIZE(CUipcEventHandle);
@@ -96,6 +117,15 @@ SAME_3D_SIDE(to, dst);
 SAME_FIELD(CUDA_MEMCPY3D, width, WidthInBytes);
 SAME_FIELD(CUDA_MEMCPY3D, height, Height);
 SAME_FIELD(CUDA_MEMCPY3D, depth, Depth);
+SAME_FIELD(CUmemLocation, type, type);
+SAME_FIELD(CUmemLocation, id, id);
+SAME_FIELD(CUmemAllocationProp, type, type);
+SAME_FIELD(CUmemAllocationProp, handle_types, requestedHandleTypes);
+SAME_FIELD(CUmemAllocationProp, location, location);
+SAME_FIELD(CUmemAllocationProp, windows_attributes, win32HandleMetaData);
+SAME_FIELD(CUmemAllocationProp, flags.usage, allocFlags.usage);
+SAME_FIELD(CUmemAccessDesc, location, location);
+SAME_FIELD(CUmemAccessDesc, flags, flags);
 
 #define SAME_TYPE(one, other) _Static_assert(__builtin_types_compatible_p(one, other), #one);
 SAME_TYPE(our_CUstreamCallback, void (*)(CUstream, our_CUresult, void *))

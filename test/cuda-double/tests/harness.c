@@ -167,6 +167,14 @@ bool device_holds(CUdeviceptr address, size_t size, int value)
     return result;
 }
 
+uint64_t attribute_of(CUdeviceptr address, CUpointer_attribute attribute)
+{
+    uint64_t value = 0; /* wide enough for any attribute */
+
+    OK(cuPointerGetAttribute(&value, attribute, address));
+    return value;
+}
+
 double milliseconds_now(void)
 {
     struct timespec now;

@@ -57,6 +57,8 @@ bool holds(const unsigned char *host, size_t size, int value);
 /* Reads through a new non-blocking stream, so it sees only what has really arrived. */
 bool device_holds(CUdeviceptr address, size_t size, int value);
 
+uint64_t attribute_of(CUdeviceptr address, CUpointer_attribute attribute);
+
 double milliseconds_now(void);
 void sleep_milliseconds(int milliseconds);
 

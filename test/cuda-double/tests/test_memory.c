@@ -5,15 +5,6 @@
 
 #include "harness.h"
 
-/* Zeroed and wide enough for any attribute. */
-static uint64_t attribute_of(CUdeviceptr address, CUpointer_attribute attribute)
-{
-    uint64_t value = 0;
-
-    OK(cuPointerGetAttribute(&value, attribute, address));
-    return value;
-}
-
 static void the_host_cannot_read_device_memory(void)
 {
     start(0);

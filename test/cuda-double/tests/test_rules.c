@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 #include "../rules.h"
-#include "harness.h"
+#include "kinds.h"
+#include "probe.h"
 
 static void reset_and_restart(void)
 {
@@ -183,6 +184,235 @@ static void versioned_name_in_control(void)
     control->calls("cuMemAlloc_v2");
 }
 
+/* Runs a kernel that reads and writes the range. */
+static void touch(CUdeviceptr address, size_t size)
+{
+    copy_by_kernel(address, address, size, NULL);
+    cuStreamSynchronize(NULL);
+}
+
+static void function_after_unload(void)
+{
+    start(0);
+    CUmodule module = load(probe_ptx);
+    CUfunction copy = function_of(module, "probe_copy");
+    OK(cuModuleUnload(module));
+    launch(copy, 1, 0, 0, NULL);
+}
+
+static void module_after_reset(void)
+{
+    start(0);
+    CUmodule module = load(probe_ptx);
+    reset_and_restart();
+    cuModuleUnload(module);
+}
+
+static void released_allocation(void)
+{
+    start(0);
+    CUmemGenericAllocationHandle handle = new_granule(0);
+    OK(cuMemMap(reserve(1), GRANULE, 0, handle, 0));
+    OK(cuMemRelease(handle));
+    cuMemRelease(handle);
+}
+
+static void managed_memory_after_reset(void)
+{
+    start(0);
+    CUdeviceptr managed = managed_bytes(KIB, 0);
+    reset_and_restart();
+    cuMemFree_v2(managed);
+}
+
+static void copy_after_free_in_stream(void)
+{
+    start(0);
+    CUdeviceptr pooled = from_pool(KIB, NULL);
+    OK(cuMemFreeAsync(pooled, NULL));
+    cuMemsetD8Async(pooled, 0, KIB, NULL);
+}
+
+static void kernel_after_free_in_stream(void)
+{
+    start(0);
+    CUstream parked = new_stream(CU_STREAM_NON_BLOCKING);
+    CUdeviceptr pooled = from_pool(KIB, parked);
+    OK(cuStreamSynchronize(parked));
+    control->hold_stream(parked);
+    OK(cuMemFreeAsync(pooled, parked));
+    touch(pooled, KIB);
+}
+
+static void kernel_on_a_recycled_address(void)
+{
+    start(0);
+    CUdeviceptr device = device_bytes(KIB, 0);
+    OK(cuMemFree_v2(device));
+    copy_by_kernel(device, device, KIB, NULL);
+    assert_int_equal(device_bytes(KIB, 0), device);
+    cuCtxSynchronize();
+}
+
+static void kernel_past_the_end(void)
+{
+    start(0);
+    touch(device_bytes(KIB, 0), KIB + 4);
+}
+
+static void kernel_in_a_hole(void)
+{
+    start(0);
+    touch(mapped_granules(1) + GRANULE - 4, 8);
+}
+
+static void kernel_on_a_registered_host_address(void)
+{
+    start(0);
+    void *host = pageable_bytes(KIB, 0);
+    OK(cuMemHostRegister_v2(host, KIB, CU_MEMHOSTREGISTER_DEVICEMAP));
+    touch((uintptr_t) host, KIB);
+}
+
+static void access_astride_two_allocations(void)
+{
+    start(0);
+    CUdeviceptr device = device_bytes(KIB, 0);
+    device_bytes(KIB, 0);
+    OK(launch(probe("probe_copy_triple"), 1, device + KIB - 8, device, NULL));
+    cuCtxSynchronize();
+}
+
+static void fill_into_a_hole(void)
+{
+    start(0);
+    cuMemsetD8_v2(mapped_granules(2), 0, 2 * GRANULE + 1);
+}
+
+static void overlap_across_mappings(void)
+{
+    start(0);
+    CUdeviceptr seam = mapped_granules(2) + GRANULE;
+    cuMemcpyDtoD_v2(seam, seam - 1, 2);
+}
+
+static void kernel_on_another_context(void)
+{
+    start(0);
+    CUdeviceptr device = device_bytes(KIB, 0);
+    CUcontext context;
+    OK(cuCtxCreate_v2(&context, 0, 0));
+    touch(device, KIB);
+}
+
+static void kernel_on_the_pool_of_another_device(void)
+{
+    start(0);
+    CUdeviceptr pooled = from_pool(KIB, NULL);
+    OK(cuCtxSynchronize());
+    start(1);
+    touch(pooled, KIB);
+}
+
+static void kernel_before_a_grant(void)
+{
+    start(0);
+    CUdeviceptr base = reserve(1);
+    map_granule(base, 0, CU_MEM_ACCESS_FLAGS_PROT_NONE);
+    touch(base, KIB);
+}
+
+static void fill_into_a_read_only_mapping(void)
+{
+    start(0);
+    CUdeviceptr base = mapped_granules(1);
+    map_granule(base + GRANULE, 0, CU_MEM_ACCESS_FLAGS_PROT_READ);
+    cuMemsetD8_v2(base, 0, GRANULE + 1);
+}
+
+static void fill_across_two_devices(void)
+{
+    start(0);
+    CUdeviceptr base = mapped_granules(1);
+    map_granule(base + GRANULE, 1, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+    cuMemsetD8_v2(base, 0, GRANULE + 1);
+}
+
+static void odd_store_beside_a_good_load(void)
+{
+    start(0);
+    CUdeviceptr device = device_bytes(KIB, 0);
+    copy_by_kernel(device + 6, device, 4, NULL);
+    cuCtxSynchronize();
+}
+
+static void copy_before_allocation(void)
+{
+    start(0);
+    cuMemsetD8_v2(from_pool(KIB, new_stream(CU_STREAM_NON_BLOCKING)), 0, KIB);
+}
+
+static void kernel_that_only_happens_to_follow_allocation(void)
+{
+    start(0);
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    CUdeviceptr pooled = from_pool(KIB, stream);
+    copy_by_kernel(pooled, pooled, KIB, NULL);
+    OK(cuStreamSynchronize(stream));
+    cuCtxSynchronize();
+}
+
+static void free_before_allocation(void)
+{
+    start(0);
+    cuMemFreeAsync(from_pool(KIB, new_stream(CU_STREAM_NON_BLOCKING)), NULL);
+}
+
+static void free_in_another_stream_than_the_copy(void)
+{
+    start(0);
+    CUdeviceptr pooled = from_pool(KIB, NULL);
+    OK(cuCtxSynchronize());
+    OK(cuMemsetD8Async(pooled, 0, KIB, NULL));
+    cuMemFreeAsync(pooled, new_stream(CU_STREAM_NON_BLOCKING));
+}
+
+static void free_that_only_happens_to_follow_a_kernel(void)
+{
+    start(0);
+    CUstream parked = new_stream(CU_STREAM_NON_BLOCKING);
+    CUdeviceptr pooled = from_pool(KIB, NULL);
+    OK(cuCtxSynchronize());
+    copy_by_kernel(pooled, pooled, KIB, NULL);
+    control->hold_stream(parked);
+    OK(cuMemFreeAsync(pooled, parked));
+    cuStreamSynchronize(NULL);
+}
+
+static void plain_free_of_busy_pool_memory(void)
+{
+    start(0);
+    CUdeviceptr pooled = from_pool(KIB, NULL);
+    OK(cuMemsetD8Async(pooled, 0, KIB, NULL));
+    cuMemFree_v2(pooled);
+}
+
+static void unmap_under_the_end_of_a_fill(void)
+{
+    start(0);
+    CUdeviceptr base = mapped_granules(2);
+    OK(cuMemsetD8Async(base, 0, GRANULE + 1, NULL));
+    cuMemUnmap(base + GRANULE, GRANULE);
+}
+
+static void unload_under_a_launch(void)
+{
+    start(0);
+    CUmodule module = load(probe_ptx);
+    OK(launch(function_of(module, "probe_copy"), 1, 0, 0, NULL));
+    cuModuleUnload(module);
+}
+
 #define BREAKS(rule, function)                                                                     \
     SCENARIO_WITH(function, .signal = SIGABRT, .message = "rule " rule " broken")
 
@@ -210,6 +440,33 @@ static const struct scenario scenarios[] = {
     BREAKS("unpin-in-flight", free_under_a_copy),
     BREAKS("unbalanced-push", push_without_pop),
     BREAKS("bad-control-argument", versioned_name_in_control),
+    BREAKS("dead-handle", function_after_unload),
+    BREAKS("dead-handle", module_after_reset),
+    BREAKS("dead-handle", released_allocation),
+    BREAKS("dead-memory", managed_memory_after_reset),
+    BREAKS("dead-memory", copy_after_free_in_stream),
+    BREAKS("dead-memory", kernel_after_free_in_stream),
+    BREAKS("dead-memory", kernel_on_a_recycled_address),
+    BREAKS("dead-memory", kernel_past_the_end),
+    BREAKS("dead-memory", kernel_in_a_hole),
+    BREAKS("wrong-memory-kind", kernel_on_a_registered_host_address),
+    BREAKS("out-of-bounds", access_astride_two_allocations),
+    BREAKS("out-of-bounds", fill_into_a_hole),
+    BREAKS("overlapping-copy", overlap_across_mappings),
+    BREAKS("no-access", kernel_on_another_context),
+    BREAKS("no-access", kernel_on_the_pool_of_another_device),
+    BREAKS("no-access", kernel_before_a_grant),
+    BREAKS("no-access", fill_into_a_read_only_mapping),
+    BREAKS("no-access", fill_across_two_devices),
+    BREAKS("misaligned-access", odd_store_beside_a_good_load),
+    BREAKS("stream-order", copy_before_allocation),
+    BREAKS("stream-order", kernel_that_only_happens_to_follow_allocation),
+    BREAKS("stream-order", free_before_allocation),
+    BREAKS("stream-order", free_in_another_stream_than_the_copy),
+    BREAKS("stream-order", free_that_only_happens_to_follow_a_kernel),
+    BREAKS("stream-order", plain_free_of_busy_pool_memory),
+    BREAKS("stream-order", unmap_under_the_end_of_a_fill),
+    BREAKS("unload-in-flight", unload_under_a_launch),
     SCENARIO(every_rule_has_a_scenario),
 };
 
