@@ -57,7 +57,7 @@ CUresult memory_free(CUdeviceptr address)
     if (!region && region_was_lost(address))
         rule_broken(RULE_DEAD_MEMORY, "%s: %p went with its context", driver_call()->name,
                     (void *) address);
-    if (!region_is_on_device(region) || region->kind == REGION_MAPPING ||
+    if (!region || !region_is_on_device(region) || region->kind == REGION_MAPPING ||
         region->device_base != address)
         return CUDA_ERROR_INVALID_VALUE;
 
