@@ -166,9 +166,15 @@ static void end_run(void)
 static void run_each_size(const test_case_t *test, device_kind_t from, device_kind_t to)
 {
     size_t eager = message_eager_size(SENDER);
-    const size_t sizes[] = {0, 1, SMALL_SIZE, eager, eager + 1, message_large_size()};
+    size_t sizes[] = {0, 1, SMALL_SIZE, eager, eager + 1, message_large_size()};
+    int count = COUNT_OF(sizes);
+    if (test->unit) {
+        sizes[0] = test->unit;
+        sizes[1] = (message_large_size() / test->unit + 1) * test->unit;
+        count = 2;
+    }
 
-    for (int i = 0; i < COUNT_OF(sizes); i++) {
+    for (int i = 0; i < count; i++) {
         check_set_case("%s, %s to %s, %zu bytes", test->name, device_kind_name(from),
                        device_kind_name(to), sizes[i]);
         begin_run();

@@ -28,6 +28,8 @@ typedef struct {
     void (*each_pairing)(device_kind_t from, device_kind_t to);
     /* For each pairing at each size: 0, 1, small, either side of the eager size, and large. */
     void (*each_message)(message_t message);
+    /* If not 0, there are only two sizes: this one, and a large multiple of it. */
+    size_t unit;
 } test_case_t;
 
 // clang-format off

@@ -116,6 +116,11 @@ void message_expect_receive(message_t message)
     }
 }
 
+void message_expect_local_copy(device_kind_t from, device_kind_t to, size_t size)
+{
+    message_expect_receive((message_t){.from = from, .to = to, .size = size, .local = true});
+}
+
 void message_check_count(message_t message, const MPI_Status *status)
 {
     MPI_Count received;

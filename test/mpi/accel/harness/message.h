@@ -46,6 +46,8 @@ void message_received(message_t message, buffer_t *target, const MPI_Status *sta
 
 void message_expect_send(message_t message);
 void message_expect_receive(message_t message);
+/* What a call such as MPI_Pack counts. */
+void message_expect_local_copy(device_kind_t from, device_kind_t to, size_t size);
 void message_check_count(message_t message, const MPI_Status *status);
 void message_check_status(message_t message, const MPI_Status *status, int source, int tag);
 

@@ -22,7 +22,7 @@ void check_bytes(const char *what, const uint8_t *actual, const uint8_t *expecte
     FAIL("byte %zu of %zu of %s is 0x%02x, not 0x%02x", i, size, what, actual[i], expected[i]);
 }
 
-typed_t *typed_create(device_t *device, MPI_Datatype type, int count, uint64_t seed)
+static typed_t *create(device_t *device, MPI_Datatype type, int count, uint64_t seed, bool guarded)
 {
     typed_t *typed = calloc_or_die(1, sizeof(*typed));
     typed->map = typemap_of(type);
@@ -34,7 +34,7 @@ typed_t *typed_create(device_t *device, MPI_Datatype type, int count, uint64_t s
     typemap_range_t range = typemap_range(typed->map, count);
     typed->origin = range.start < 0 ? -range.start : 0;
     typed->allocated = range.end > 0 ? range.end : 1;
-    if (!draw_one_in(&generator, 4)) {
+    if (guarded) {
         typed->origin = (typed->origin + GUARD_SIZE) / WIDEST_ACCESS * WIDEST_ACCESS;
         typed->origin += draw_one_in(&generator, 2) ? 0 : draw(&generator, WIDEST_ACCESS);
         typed->allocated += GUARD_SIZE;
@@ -44,9 +44,24 @@ typed_t *typed_create(device_t *device, MPI_Datatype type, int count, uint64_t s
     typed->mirror = calloc_or_die(typed->allocated, 1);
     pattern_write(typed->mirror, draw(&generator, SIZE_MAX), typed->allocated);
     typed->memory = device_alloc(device, typed->allocated);
-    device_write(typed->memory, 0, typed->mirror, typed->allocated);
+    typed_upload(typed);
     typed->mpi = device_mpi_buffer(typed->memory, typed->origin, type);
     return typed;
+}
+
+typed_t *typed_create(device_t *device, MPI_Datatype type, int count, uint64_t seed)
+{
+    return create(device, type, count, seed, pattern_word(seed, 1) % 4 > 0);
+}
+
+typed_t *typed_create_unguarded(device_t *device, MPI_Datatype type, int count, uint64_t seed)
+{
+    return create(device, type, count, seed, false);
+}
+
+void typed_upload(typed_t *typed)
+{
+    device_write(typed->memory, 0, typed->mirror, typed->allocated);
 }
 
 void typed_free(typed_t *typed)
@@ -87,7 +102,7 @@ void typed_expect_pattern(typed_t *typed, uint64_t seed, size_t length)
 void typed_fill(typed_t *typed, uint64_t seed)
 {
     typed_expect_pattern(typed, seed, typed->size);
-    device_write(typed->memory, 0, typed->mirror, typed->allocated);
+    typed_upload(typed);
 }
 
 static uint8_t *read_image(const typed_t *typed)
@@ -118,6 +133,12 @@ void typed_check_gaps(typed_t *typed)
     typed_expect(typed, packed, typed->size);
     free(packed);
     free(image);
+    typed_check(typed);
+}
+
+void typed_check_pattern(typed_t *typed, uint64_t seed, size_t length)
+{
+    typed_expect_pattern(typed, seed, length);
     typed_check(typed);
 }
 
@@ -153,22 +174,7 @@ void typed_sent(message_t message, typed_t *source)
 void typed_received(message_t message, typed_t *target, const MPI_Status *status)
 {
     message_check_count(message, status);
-    typed_expect_pattern(target, message.seed, message.size);
-    typed_check(target);
+    typed_check_pattern(target, message.seed, message.size);
     typed_free(target);
     message_expect_receive(message);
-}
-
-void typed_transfer(message_t message, MPI_Datatype type)
-{
-    if (world_rank == SENDER) {
-        typed_t *source = typed_source(message, type);
-        MPI_Send(ELEMENTS_OF(source), RECEIVER, TAG, MPI_COMM_WORLD);
-        typed_sent(message, source);
-    } else if (world_rank == RECEIVER) {
-        MPI_Status status;
-        typed_t *target = typed_target(message, type);
-        MPI_Recv(ELEMENTS_OF(target), SENDER, TAG, MPI_COMM_WORLD, &status);
-        typed_received(message, target, &status);
-    }
 }

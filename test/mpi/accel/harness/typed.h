@@ -24,6 +24,7 @@ typedef struct {
 
 /* Filled with noise. The seed also picks the alignment and whether there are guards. */
 typed_t *typed_create(device_t *device, MPI_Datatype type, int count, uint64_t seed);
+typed_t *typed_create_unguarded(device_t *device, MPI_Datatype type, int count, uint64_t seed);
 void typed_free(typed_t *typed);
 
 /* The packed form of what the buffer should hold, for the caller to free. */
@@ -33,12 +34,16 @@ uint8_t *typed_packed(const typed_t *typed);
 void typed_expect(typed_t *typed, const uint8_t *packed, size_t length);
 void typed_expect_pattern(typed_t *typed, uint64_t seed, size_t length);
 
+/* Writes the mirror to the device. */
+void typed_upload(typed_t *typed);
 /* Makes the packed form the seed's pattern. */
 void typed_fill(typed_t *typed, uint64_t seed);
 
 /* Fails unless the whole allocation equals the mirror. */
 void typed_check(const typed_t *typed);
-/* The same, but the data may be anything, as after a failed receive. */
+/* The same, after typed_expect_pattern(). */
+void typed_check_pattern(typed_t *typed, uint64_t seed, size_t length);
+/* The same, but the data may be anything, as after a failed receive. The mirror learns it. */
 void typed_check_gaps(typed_t *typed);
 
 /*
@@ -49,9 +54,6 @@ typed_t *typed_source(message_t message, MPI_Datatype type);
 typed_t *typed_target(message_t message, MPI_Datatype type);
 void typed_sent(message_t message, typed_t *source);
 void typed_received(message_t message, typed_t *target, const MPI_Status *status);
-
-/* This rank's part in moving the message from SENDER to RECEIVER, with its own type. */
-void typed_transfer(message_t message, MPI_Datatype type);
 
 /* Fails at the first byte that differs. */
 void check_bytes(const char *what, const uint8_t *actual, const uint8_t *expected, size_t size);

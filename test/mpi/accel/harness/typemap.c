@@ -62,7 +62,6 @@ static void add_predefined(typemap_t *map, MPI_Datatype type)
         MPI_Aint index_offset;
     } pairs[] = {
         {MPI_SHORT_INT, MPI_SHORT, sizeof(int)},
-        {MPI_2INT, MPI_INT, sizeof(int)},
         {MPI_FLOAT_INT, MPI_FLOAT, sizeof(float)},
         {MPI_LONG_INT, MPI_LONG, sizeof(long)},
         {MPI_DOUBLE_INT, MPI_DOUBLE, sizeof(double)},
@@ -353,6 +352,12 @@ static void copy(const typemap_t *map, bool gathers, const uint8_t *from, uint8_
                  size_t length)
 {
     CHECK(length == 0 || map->size > 0);
+    if (map->run_count == 1 && map->extent == (MPI_Aint) map->size) {
+        MPI_Aint offset = map->runs->offset;
+        memcpy(to + (gathers ? 0 : offset), from + (gathers ? offset : 0), length);
+        return;
+    }
+
     size_t done = 0;
     for (MPI_Aint base = 0; done < length; base += map->extent) {
         for (size_t i = 0; i < map->run_count && done < length; i++) {

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Adjacent elements of one basic type. A pair type such as MPI_SHORT_INT is two elements. */
+/* Adjacent elements of one basic type. As in MPICH, MPI_SHORT_INT is two and MPI_2INT is one. */
 typedef struct {
     MPI_Aint offset;
     size_t size;
