@@ -3,6 +3,11 @@
 #define APPS_COMMON_DEVICE_BACKEND_H
 
 #include "device.h"
+#include "device_kernel.h"
+
+enum {
+    DEVICE_MAX_ARGUMENTS = 32
+};
 
 struct device {
     const struct device_backend *backend;
@@ -33,6 +38,16 @@ struct device_stream {
 };
 
 struct device_event {
+    device_t *device;
+    void *handle;
+};
+
+struct device_program {
+    device_t *device;
+    void *handle;
+};
+
+struct device_kernel {
     device_t *device;
     void *handle;
 };
@@ -74,6 +89,14 @@ struct device_backend {
                  device_stream_t *stream, device_event_t *done);
     void (*write)(device_buffer_t *buffer, size_t offset, const void *host, size_t size,
                   device_stream_t *stream, device_event_t *done);
+
+    /* The host has none of these. A launch, too, completes with no further call. */
+    void (*program_load)(device_program_t *program, const device_source_t *source);
+    void (*program_free)(device_program_t *program);
+    void (*kernel_create)(device_kernel_t *kernel, device_program_t *program, const char *name);
+    void (*kernel_destroy)(device_kernel_t *kernel);
+    void (*launch)(device_kernel_t *kernel, uint32_t groups, uint32_t group_size,
+                   const device_argument_t *arguments, int argument_count, device_stream_t *stream);
 };
 
 extern const struct device_backend device_backend_host;

@@ -42,7 +42,14 @@ enum {
     X(cuEventDestroy, "_v2", (void *event))                                                        \
     X(cuEventRecord, "", (void *event, void *stream))                                              \
     X(cuEventQuery, "", (void *event))                                                             \
-    X(cuEventSynchronize, "", (void *event))
+    X(cuEventSynchronize, "", (void *event))                                                       \
+    X(cuModuleLoadData, "", (void **module, const void *image))                                    \
+    X(cuModuleUnload, "", (void *module))                                                          \
+    X(cuModuleGetFunction, "", (void **function, void *module, const char *name))                  \
+    X(cuLaunchKernel, "",                                                                          \
+      (void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,        \
+       unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream, void **parameters, \
+       void **extra))
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declarator
 #define DECLARE(name, suffix, parameters) static CUresult(*name) parameters;
@@ -208,6 +215,38 @@ static void cuda_write(device_buffer_t *buffer, size_t offset, const void *host,
     pop_context();
 }
 
+static void cuda_program_load(device_program_t *program, const device_source_t *source)
+{
+    CHECK_IN_CONTEXT(program->device, cuModuleLoadData(&program->handle, source->ptx));
+}
+
+static void cuda_program_free(device_program_t *program)
+{
+    CHECK_IN_CONTEXT(program->device, cuModuleUnload(program->handle));
+}
+
+static void cuda_kernel_create(device_kernel_t *kernel, device_program_t *program, const char *name)
+{
+    CHECK_IN_CONTEXT(kernel->device, cuModuleGetFunction(&kernel->handle, program->handle, name));
+}
+
+/* A function goes with its module. */
+static void cuda_kernel_destroy(device_kernel_t *kernel)
+{
+    (void) kernel;
+}
+
+static void cuda_launch(device_kernel_t *kernel, uint32_t groups, uint32_t group_size,
+                        const device_argument_t *arguments, int argument_count,
+                        device_stream_t *stream)
+{
+    void *parameters[DEVICE_MAX_ARGUMENTS];
+    for (int i = 0; i < argument_count; i++)
+        parameters[i] = (void *) arguments[i].value;
+    CHECK_IN_CONTEXT(stream->device, cuLaunchKernel(kernel->handle, groups, 1, 1, group_size, 1, 1,
+                                                    0, stream->handle, parameters, NULL));
+}
+
 const struct device_backend device_backend_cuda = {
     .driver = cuda_driver,
     .open = cuda_open,
@@ -225,4 +264,9 @@ const struct device_backend device_backend_cuda = {
     .event_wait = cuda_event_wait,
     .read = cuda_read,
     .write = cuda_write,
+    .program_load = cuda_program_load,
+    .program_free = cuda_program_free,
+    .kernel_create = cuda_kernel_create,
+    .kernel_destroy = cuda_kernel_destroy,
+    .launch = cuda_launch,
 };

@@ -8,6 +8,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,6 +32,14 @@ enum {
     X(EnqueueUnmapMemObject)                                                                       \
     X(EnqueueReadBuffer)                                                                           \
     X(EnqueueWriteBuffer)                                                                          \
+    X(CreateProgramWithSource)                                                                     \
+    X(BuildProgram)                                                                                \
+    X(GetProgramBuildInfo)                                                                         \
+    X(ReleaseProgram)                                                                              \
+    X(CreateKernel)                                                                                \
+    X(ReleaseKernel)                                                                               \
+    X(SetKernelArg)                                                                                \
+    X(EnqueueNDRangeKernel)                                                                        \
     X(Flush)                                                                                       \
     X(Finish)                                                                                      \
     X(GetEventInfo)                                                                                \
@@ -253,6 +262,62 @@ static void opencl_write(device_buffer_t *buffer, size_t offset, const void *hos
     submit(stream, done, handle);
 }
 
+static _Noreturn void report_failed_build(const device_program_t *program, cl_int status)
+{
+    cl_device_id id = program->device->handle;
+    size_t size = 0;
+    CALL(GetProgramBuildInfo, program->handle, id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc_or_die(size + 1, 1);
+    CALL(GetProgramBuildInfo, program->handle, id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    fprintf(stderr, "%s\n", log);
+    free(log);
+    fatal("clBuildProgram failed with OpenCL error %d", status);
+}
+
+static void opencl_program_load(device_program_t *program, const device_source_t *source)
+{
+    const char *text = source->opencl;
+    cl_int status = CL_SUCCESS;
+    program->handle = cl.CreateProgramWithSource(program->device->context, 1, &text, NULL, &status);
+    check(status, "clCreateProgramWithSource");
+
+    status = cl.BuildProgram(program->handle, 0, NULL, "", NULL, NULL);
+    if (status != CL_SUCCESS)
+        report_failed_build(program, status);
+}
+
+static void opencl_program_free(device_program_t *program)
+{
+    CALL(ReleaseProgram, program->handle);
+}
+
+static void opencl_kernel_create(device_kernel_t *kernel, device_program_t *program,
+                                 const char *name)
+{
+    cl_int status = CL_SUCCESS;
+    kernel->handle = cl.CreateKernel(program->handle, name, &status);
+    if (status != CL_SUCCESS)
+        fatal("clCreateKernel of %s failed with OpenCL error %d", name, status);
+}
+
+static void opencl_kernel_destroy(device_kernel_t *kernel)
+{
+    CALL(ReleaseKernel, kernel->handle);
+}
+
+static void opencl_launch(device_kernel_t *kernel, uint32_t groups, uint32_t group_size,
+                          const device_argument_t *arguments, int argument_count,
+                          device_stream_t *stream)
+{
+    size_t local = group_size;
+    size_t global = groups * local;
+    for (int i = 0; i < argument_count; i++)
+        CALL(SetKernelArg, kernel->handle, (cl_uint) i, arguments[i].size, arguments[i].value);
+    CALL(EnqueueNDRangeKernel, stream->handle, kernel->handle, 1, NULL, &global, &local, 0, NULL,
+         NULL);
+    CALL(Flush, stream->handle);
+}
+
 const struct device_backend device_backend_opencl = {
     .driver = opencl_driver,
     .open = opencl_open,
@@ -270,6 +335,11 @@ const struct device_backend device_backend_opencl = {
     .event_wait = opencl_event_wait,
     .read = opencl_read,
     .write = opencl_write,
+    .program_load = opencl_program_load,
+    .program_free = opencl_program_free,
+    .kernel_create = opencl_kernel_create,
+    .kernel_destroy = opencl_kernel_destroy,
+    .launch = opencl_launch,
 };
 
 #else

@@ -1,0 +1,43 @@
+/*
+ * What lets one kernel source compile as OpenCL C, as CUDA and as host C for the CUDA double.
+ * OpenCL is given this file and then the source, so a source includes it only elsewhere.
+ */
+#ifndef APPS_COMMON_KERNEL_DIALECT_H
+#define APPS_COMMON_KERNEL_DIALECT_H
+
+#if defined(__OPENCL_VERSION__)
+
+typedef uchar uint8_t;
+typedef uint uint32_t;
+typedef ulong uint64_t;
+#define KERNEL __kernel
+#define FUNCTION static inline __attribute__((always_inline))
+#define GLOBAL __global
+#define work_item() get_global_id(0)
+
+#else
+
+#include <stdint.h>
+
+#define GLOBAL
+
+#if defined(__CUDA__)
+#define KERNEL extern "C" __attribute__((global))
+#define FUNCTION static inline __attribute__((device, always_inline))
+#define work_item()                                                                                \
+    ((uint32_t) __nvvm_read_ptx_sreg_ctaid_x() * __nvvm_read_ptx_sreg_ntid_x() +                   \
+     __nvvm_read_ptx_sreg_tid_x())
+#else
+/* The double defines work_item(). */
+#define KERNEL static
+#define FUNCTION static inline
+#endif
+
+#endif
+
+/* Every access to device memory goes through this, so that the double can check it. */
+#ifndef AT
+#define AT(pointer) (*(pointer))
+#endif
+
+#endif
