@@ -1,22 +1,5 @@
 #include "benchmark.h"
-
-static void ping_pong(struct channel *channel, int rank)
-{
-    if (rank == 0) {
-        channel->ops->send(channel);
-        channel->ops->receive(channel);
-    } else {
-        channel->ops->receive(channel);
-        channel->ops->send(channel);
-    }
-}
-
-static double one_way_microseconds(double seconds, int size, int window)
-{
-    (void) size;
-    (void) window;
-    return seconds * 1e6 / 2;
-}
+#include "ping_pong.h"
 
 int main(int argc, char **argv)
 {

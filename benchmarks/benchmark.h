@@ -19,8 +19,9 @@ struct benchmark {
     const char *summary; /* for --help */
     const char *figure;  /* its name and unit */
 
-    bool windowed;  /* takes -W; otherwise the window is one message */
-    bool both_ways; /* rank 1 sends data too */
+    bool windowed;    /* takes -W; otherwise the window is one message */
+    bool both_ways;   /* rank 1 sends data too */
+    bool has_layouts; /* its messages have gaps: takes --layout, and the modes that go with it */
     struct iteration_counts small, large;
 
     void (*iterate)(struct channel *channel, int rank);

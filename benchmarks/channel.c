@@ -10,15 +10,35 @@ enum {
     MESSAGE_ALIGNMENT = 256
 };
 
+static const struct {
+    const char *name;
+    bool for_bytes, for_layouts;
+    construction_t construction;
+} modes[MODE_COUNT] = {
+    [MODE_DIRECT] = {"direct", .for_bytes = true, .for_layouts = true},
+    [MODE_STAGED] = {"staged", .for_bytes = true},
+    [MODE_PIPELINED] = {"pipelined", .for_bytes = true},
+    [MODE_HOST] = {"host", .for_bytes = true},
+    [MODE_PACKED] = {"packed", .for_layouts = true},
+    [MODE_VECTOR] = {"vector", .for_layouts = true, .construction = CONSTRUCTION_VECTOR},
+    [MODE_HVECTOR] = {"hvector", .for_layouts = true, .construction = CONSTRUCTION_HVECTOR},
+    [MODE_SUBARRAY] = {"subarray", .for_layouts = true, .construction = CONSTRUCTION_SUBARRAY},
+    [MODE_INDEXED] = {"indexed", .for_layouts = true, .construction = CONSTRUCTION_INDEXED},
+};
+
 const char *channel_mode_name(channel_mode_t mode)
 {
-    static const char *const names[MODE_COUNT] = {
-        [MODE_DIRECT] = "direct",
-        [MODE_STAGED] = "staged",
-        [MODE_PIPELINED] = "pipelined",
-        [MODE_HOST] = "host",
-    };
-    return names[mode];
+    return modes[mode].name;
+}
+
+bool channel_mode_suits(channel_mode_t mode, bool has_layout)
+{
+    return has_layout ? modes[mode].for_layouts : modes[mode].for_bytes;
+}
+
+construction_t channel_mode_construction(channel_mode_t mode)
+{
+    return modes[mode].construction;
 }
 
 static const struct channel_ops *choose_ops(const struct channel_config *config)
@@ -26,8 +46,12 @@ static const struct channel_ops *choose_ops(const struct channel_config *config)
     /* A host rank has nothing to stage, but it must cut messages as its pipelining peer does. */
     if (config->mode == MODE_PIPELINED)
         return &channel_ops_pipelined;
-    if (config->mode == MODE_STAGED && device_kind(config->device) != DEVICE_HOST)
+    if (device_kind(config->device) == DEVICE_HOST)
+        return &channel_ops_direct;
+    if (config->mode == MODE_STAGED)
         return &channel_ops_staged;
+    if (config->mode == MODE_PACKED && config->layout->blocks > 1)
+        return &channel_ops_packed;
     return &channel_ops_direct;
 }
 
@@ -39,7 +63,7 @@ static void lane_open(struct lane *lane, int count, const struct channel_config 
     if (count == 0)
         return;
 
-    size_t size = (size_t) config->size;
+    size_t size = config->layout ? layout_extent(config->layout) : (size_t) config->size;
     if (config->separate_buffers)
         lane->stride = (size + MESSAGE_ALIGNMENT - 1) / MESSAGE_ALIGNMENT * MESSAGE_ALIGNMENT;
     lane->extent = lane_offset(lane, count - 1) + size;
@@ -75,15 +99,24 @@ void channel_open(struct channel *channel, const struct channel_config *config)
         .device = config->device,
         .peer = config->peer,
         .size = config->size,
+        .layout = config->layout,
+        .borrows_lanes = config->lender != NULL,
     };
-    lane_open(&channel->out, config->sends, config, channel->ops->stages);
-    lane_open(&channel->in, config->receives, config, channel->ops->stages);
+    if (config->lender) {
+        channel->out = config->lender->out;
+        channel->in = config->lender->in;
+    } else {
+        lane_open(&channel->out, config->sends, config, channel->ops->stages);
+        lane_open(&channel->in, config->receives, config, channel->ops->stages);
+    }
     channel->ops->start(channel, config);
 }
 
 void channel_close(struct channel *channel)
 {
     channel->ops->stop(channel);
+    if (channel->borrows_lanes)
+        return;
     lane_close(&channel->in);
     lane_close(&channel->out);
 }

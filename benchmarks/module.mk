@@ -8,6 +8,11 @@ BENCHMARKS := $(patsubst $(BUILD)/obj/benchmarks/%.o,$(STAGE)/bin/%,$(BENCHMARK_
 $(BENCHMARK_OBJECTS): LOCAL_CFLAGS = $(MPI_CFLAGS) -I$(srcdir)/apps/common
 $(BENCHMARK_OBJECTS): | $(MPI_READY)
 
+HAND_PACKING := $(call kernel_files,benchmarks/hand_packing.cl)
+$(HAND_PACKING): $(APPS_KERNEL_DIALECT) \
+    $(addprefix $(srcdir)/benchmarks/,layout_geometry.h hand_packing.cl)
+$(call objects,benchmarks/channel_packed.c): $(HAND_PACKING)
+
 $(BENCHMARKS): $(STAGE)/bin/%: $(BUILD)/obj/benchmarks/%.o $(BENCHMARK_DRIVER) \
     $(APPS_COMMON_OBJECTS) $(MPI_READY)
 	@echo "  LINK    $(@F)"

@@ -11,6 +11,7 @@
 
 enum {
     DEFAULT_MAX_SIZE = 4 << 20,
+    DEFAULT_LAYOUT_MIN_SIZE = 1 << 10,
     DEFAULT_WINDOW = 64,
     DEFAULT_COMPARE_REPETITIONS = 5,
     DEFAULT_DIGITS = 2,
@@ -26,6 +27,8 @@ enum {
     OPT_REPETITIONS,
     OPT_DURATION,
     OPT_DIGITS,
+    OPT_LAYOUT,
+    OPT_COUNTS,
 };
 
 static const char short_options[] = ":d:m:i:x:W:b:ch";
@@ -45,6 +48,8 @@ static const struct option long_options[] = {
     {"repetitions", required_argument, NULL, OPT_REPETITIONS},
     {"duration", required_argument, NULL, OPT_DURATION},
     {"digits", required_argument, NULL, OPT_DIGITS},
+    {"layout", required_argument, NULL, OPT_LAYOUT},
+    {"counts", no_argument, NULL, OPT_COUNTS},
     {0},
 };
 
@@ -56,15 +61,35 @@ struct parser {
     bool opencl_by_attributes;
 };
 
+static const char byte_help[] =
+    "      --mode MODE          direct: device buffers go straight into MPI (default)\n"
+    "                           staged: by hand, with blocking copies through pinned memory\n"
+    "                           pipelined: by hand, in chunks that overlap the network\n"
+    "                           host: host buffers instead, to show the network's limit\n"
+    "      --chunk-size SIZE    for pipelined (default: 1/32 of the message, 128K to 1M)\n";
+
+static const char layout_help[] =
+    "      --layout NAME,...    blocks-8, blocks-64: blocks of that many bytes, with gaps as\n"
+    "                           long, at each size of -m\n"
+    "                           face-x, face-y, face-z: of a 256^3 array; z is contiguous\n"
+    "                           scattered: 100,000 doubles out of a million (default: all)\n"
+    "      --counts             print kernel launches and copies per message, and no times\n"
+    "      --mode MODE          direct: by datatype\n"
+    "                           packed: by hand, with a kernel at each end of a contiguous send\n"
+    "                           vector, hvector, subarray, indexed: by that kind of datatype\n"
+    "                           (default: compare direct,packed, or direct with H H)\n";
+
 static void print_help(const struct benchmark *benchmark)
 {
     printf("Usage: mpiexec -n 2 %s [OPTION]... [H|D H|D]\n%s\n\n", program_invocation_short_name,
            benchmark->summary);
     printf("The two letters put the buffers of ranks 0 and 1 on the host or on the device\n"
-           "(default: D D with -d, otherwise H H). Sizes take K, M and G.\n\n"
+           "(default: D D with -d, otherwise H H). With -d and H H, each rank starts its\n"
+           "device and leaves it idle. Sizes take K, M and G.\n\n"
            "  -d, --accelerator KIND   cuda or opencl\n"
            "  -m, --message-size [MIN:]MAX\n"
-           "                           sizes double from MIN up to MAX (default 1:4M)\n");
+           "                           sizes double from MIN up to MAX (default %s:4M)\n",
+           benchmark->has_layouts ? "1K" : "1");
     printf("  -i, --iterations N       timed iterations (default %d, or %d above %d bytes)\n",
            benchmark->small.timed, benchmark->large.timed, LARGEST_SMALL_MESSAGE);
     printf("  -x, --warmup N           iterations before those (default %d, or %d)\n",
@@ -75,17 +100,13 @@ static void print_help(const struct benchmark *benchmark)
             "  -b, --buffer-num KIND    single: they share one buffer (default, except with -c)\n"
             "                           multiple: each has its own\n",
             DEFAULT_WINDOW);
+    printf("  -c, --validation         check every byte of every message, outside the timing\n"
+           "  -h, --help               print this text\n\n");
+    fputs(benchmark->has_layouts ? layout_help : byte_help, stdout);
     printf(
-        "  -c, --validation         check every byte of every message, outside the timing\n"
-        "  -h, --help               print this text\n\n"
-        "      --mode MODE          direct: device buffers go straight into MPI (default)\n"
-        "                           staged: by hand, with blocking copies through pinned memory\n"
-        "                           pipelined: by hand, in chunks that overlap the network\n"
-        "                           host: host buffers instead, to show the network's limit\n"
         "      --compare MODE,...   run these modes, or 'all', in turns and print them side by\n"
         "                           side, with the ratio of the first to each other\n"
         "      --opencl WAY         name a cl_mem to MPI by attach (default) or attributes\n"
-        "      --chunk-size SIZE    for pipelined (default: 1/32 of the message, 128K to 1M)\n"
         "      --repetitions N      print the median of N timings (default 1; %d to compare)\n"
         "      --duration MS        instead of -i: iterate for about MS milliseconds per timing\n"
         "      --digits N           decimal places (default %d)\n",
@@ -187,13 +208,19 @@ static bool parse_accelerator(struct parser *parser, const char *text)
     return true;
 }
 
+static bool is_named(const char *name, const char *text, size_t length)
+{
+    return strlen(name) == length && strncmp(name, text, length) == 0;
+}
+
 static bool add_mode(const struct parser *parser, const char *text, size_t length)
 {
     struct options *options = parser->options;
+    bool has_layouts = parser->benchmark->has_layouts;
 
     for (channel_mode_t mode = 0; mode < MODE_COUNT; mode++) {
         const char *name = channel_mode_name(mode);
-        if (strlen(name) != length || strncmp(name, text, length) != 0)
+        if (!channel_mode_suits(mode, has_layouts) || !is_named(name, text, length))
             continue;
         for (int i = 0; i < options->mode_count; i++) {
             if (options->modes[i] == mode)
@@ -202,25 +229,54 @@ static bool add_mode(const struct parser *parser, const char *text, size_t lengt
         options->modes[options->mode_count++] = mode;
         return true;
     }
-    return reject(parser, "a mode is direct, staged, pipelined or host, not '%.*s'", (int) length,
-                  text);
+    return reject(parser, "a mode is %s, not '%.*s'",
+                  has_layouts ? "direct, packed, vector, hvector, subarray or indexed"
+                              : "direct, staged, pipelined or host",
+                  (int) length, text);
+}
+
+static bool add_layout(const struct parser *parser, const char *text, size_t length)
+{
+    for (layout_kind_t kind = 0; kind < LAYOUT_COUNT; kind++) {
+        if (is_named(layout_name(kind), text, length)) {
+            parser->options->layouts[kind] = true;
+            return true;
+        }
+    }
+    return reject(
+        parser, "a layout is blocks-8, blocks-64, face-x, face-y, face-z or scattered, not '%.*s'",
+        (int) length, text);
+}
+
+static bool parse_list(const struct parser *parser, const char *text,
+                       bool (*add)(const struct parser *parser, const char *item, size_t length))
+{
+    for (const char *item = text;; item++) {
+        size_t length = strcspn(item, ",");
+        if (!add(parser, item, length))
+            return false;
+        item += length;
+        if (*item == '\0')
+            return true;
+    }
 }
 
 static bool parse_compare(const struct parser *parser, const char *text)
 {
-    if (strcmp(text, "all") == 0)
-        text = "direct,staged,pipelined,host";
+    struct options *options = parser->options;
 
-    for (const char *item = text;; item++) {
-        size_t length = strcspn(item, ",");
-        if (!add_mode(parser, item, length))
-            return false;
-        item += length;
-        if (*item == '\0')
-            break;
+    if (strcmp(text, "all") == 0) {
+        for (channel_mode_t mode = 0; mode < MODE_COUNT; mode++) {
+            if (channel_mode_suits(mode, parser->benchmark->has_layouts))
+                options->modes[options->mode_count++] = mode;
+        }
+        return true;
     }
-    if (parser->options->mode_count < 2)
-        return reject(parser, "--compare needs two modes or more, such as direct,staged");
+    if (!parse_list(parser, text, add_mode))
+        return false;
+    if (options->mode_count < 2)
+        return reject(parser, "--compare needs two modes or more, such as direct,%s",
+                      parser->benchmark->has_layouts ? "packed" : "staged");
     return true;
 }
 
@@ -230,6 +286,10 @@ static bool parse_option(struct parser *parser, int option, const char *text)
 
     if ((option == 'W' || option == 'b') && !parser->benchmark->windowed)
         return reject(parser, "-%c does not apply: this test has one message in flight", option);
+    if ((option == OPT_LAYOUT || option == OPT_COUNTS) && !parser->benchmark->has_layouts)
+        return reject(parser, "--layout and --counts are options of accel_datatype");
+    if (option == OPT_CHUNK_SIZE && parser->benchmark->has_layouts)
+        return reject(parser, "--chunk-size does not apply: this test has no pipelined mode");
     if ((option == OPT_MODE || option == OPT_COMPARE) && options->mode_count > 0)
         return reject(parser, "give one --mode or one --compare");
 
@@ -265,9 +325,19 @@ static bool parse_option(struct parser *parser, int option, const char *text)
         return parse_count(parser, "--duration", text, 1, INT_MAX, &options->duration_ms);
     case OPT_DIGITS:
         return parse_count(parser, "--digits", text, 0, MAX_DIGITS, &options->digits);
+    case OPT_LAYOUT:
+        return parse_list(parser, text, add_layout);
+    case OPT_COUNTS:
+        options->counts = true;
+        return true;
     default:
         abort();
     }
+}
+
+static bool uses_device(const struct options *options)
+{
+    return options->memory[0] != DEVICE_HOST || options->memory[1] != DEVICE_HOST;
 }
 
 static bool parse_placement(const struct parser *parser, int count, char **letters)
@@ -290,7 +360,23 @@ static bool parse_placement(const struct parser *parser, int count, char **lette
             return reject(parser, "D needs -d cuda or -d opencl");
         parser->options->memory[rank] = on_device ? accelerator : DEVICE_HOST;
     }
+    if (!uses_device(parser->options))
+        parser->options->idle_device = accelerator;
     return true;
+}
+
+static void settle_layouts(struct options *options)
+{
+    bool any_chosen = false;
+    for (layout_kind_t kind = 0; kind < LAYOUT_COUNT; kind++)
+        any_chosen = any_chosen || options->layouts[kind];
+    for (layout_kind_t kind = 0; !any_chosen && kind < LAYOUT_COUNT; kind++)
+        options->layouts[kind] = true;
+
+    if (options->mode_count == 0 && uses_device(options)) {
+        options->modes[options->mode_count++] = MODE_DIRECT;
+        options->modes[options->mode_count++] = MODE_PACKED;
+    }
 }
 
 static bool settle_dependent_options(const struct parser *parser)
@@ -299,6 +385,8 @@ static bool settle_dependent_options(const struct parser *parser)
 
     if (options->iterations != OPTION_UNSET && options->duration_ms != OPTION_UNSET)
         return reject(parser, "give -i or --duration, not both");
+    if (parser->benchmark->has_layouts)
+        settle_layouts(options);
     if (options->mode_count == 0)
         options->modes[options->mode_count++] = MODE_DIRECT;
     if (options->repetitions == OPTION_UNSET)
@@ -323,7 +411,7 @@ options_result_t options_parse(struct options *options, const struct benchmark *
 {
     struct parser parser = {.options = options, .benchmark = benchmark, .talk = talk};
     *options = (struct options){
-        .min_size = 1,
+        .min_size = benchmark->has_layouts ? DEFAULT_LAYOUT_MIN_SIZE : 1,
         .max_size = DEFAULT_MAX_SIZE,
         .iterations = OPTION_UNSET,
         .warmup = OPTION_UNSET,

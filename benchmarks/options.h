@@ -10,8 +10,11 @@ enum {
 };
 
 struct options {
-    device_kind_t memory[2]; /* by rank */
+    device_kind_t memory[2];   /* by rank */
+    device_kind_t idle_device; /* opened though no buffer is on it; or DEVICE_HOST */
     int min_size, max_size;
+    bool layouts[LAYOUT_COUNT]; /* those chosen */
+    bool counts;
     int iterations, warmup; /* or OPTION_UNSET */
     int duration_ms;        /* or OPTION_UNSET */
     int repetitions;

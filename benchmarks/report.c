@@ -5,6 +5,8 @@
 
 enum {
     FIRST_COLUMN_WIDTH = 10,
+    LAYOUT_WIDTH = 11,
+    COUNT_WIDTH = 18,
     FIGURE_WIDTH = 20,
     COMPARED_WIDTH = 12,
     RATIO_WIDTH = 18,
@@ -43,6 +45,14 @@ static const char *placement(device_kind_t kind)
 
 static void print_settings(const struct benchmark *benchmark, const struct options *options)
 {
+    if (options->idle_device != DEVICE_HOST)
+        puts("# These devices are started but idle");
+    if (options->counts) {
+        puts("# Kernel launches and device copies per message, at both ends together");
+        puts("# No times: they are not taken with --counts, and say nothing on the CUDA double");
+        return;
+    }
+
     if (options->mode_count == 1)
         printf("# Mode: %s", channel_mode_name(options->modes[0]));
     else
@@ -55,9 +65,20 @@ static void print_settings(const struct benchmark *benchmark, const struct optio
     putchar('\n');
 }
 
-static void print_column_names(const struct benchmark *benchmark, const struct options *options)
+static void print_count_names(const struct options *options)
 {
-    printf("%-*s", FIRST_COLUMN_WIDTH, "# Size");
+    for (int i = 0; i < options->mode_count; i++) {
+        for (count_kind_t kind = 0; kind < COUNT_KINDS; kind++) {
+            char name[32];
+            snprintf(name, sizeof(name), "%s:%s", channel_mode_name(options->modes[i]),
+                     count_name(kind));
+            printf(" %*s", COUNT_WIDTH - 1, name);
+        }
+    }
+}
+
+static void print_figure_names(const struct benchmark *benchmark, const struct options *options)
+{
     if (options->mode_count == 1) {
         printf(" %*s", FIGURE_WIDTH - 1, benchmark->figure);
     } else {
@@ -70,6 +91,17 @@ static void print_column_names(const struct benchmark *benchmark, const struct o
                  channel_mode_name(options->modes[i]));
         printf(" %*s", RATIO_WIDTH - 1, ratio);
     }
+}
+
+static void print_column_names(const struct benchmark *benchmark, const struct options *options)
+{
+    printf("%-*s", FIRST_COLUMN_WIDTH, "# Size");
+    if (benchmark->has_layouts)
+        printf(" %-*s", LAYOUT_WIDTH - 1, "Layout");
+    if (options->counts)
+        print_count_names(options);
+    else
+        print_figure_names(benchmark, options);
     if (options->validate)
         printf("%*s", VALIDATION_WIDTH, "Validation");
     putchar('\n');
@@ -95,11 +127,18 @@ void report_header(const struct benchmark *benchmark, const struct options *opti
     fflush(stdout);
 }
 
-void report_row(const struct options *options, int size, const double *figures, bool valid)
+static void print_counts(const struct options *options, const struct row *row)
+{
+    for (int i = 0; i < options->mode_count; i++) {
+        for (count_kind_t kind = 0; kind < COUNT_KINDS; kind++)
+            printf(" %*g", COUNT_WIDTH - 1, row->counts[i][kind]);
+    }
+}
+
+static void print_figures(const struct options *options, const double *figures)
 {
     int width = options->mode_count == 1 ? FIGURE_WIDTH : COMPARED_WIDTH;
 
-    printf("%-*d", FIRST_COLUMN_WIDTH, size);
     for (int i = 0; i < options->mode_count; i++)
         printf(" %*.*f", width - 1, options->digits, figures[i]);
     for (int i = 1; i < options->mode_count; i++) {
@@ -108,8 +147,24 @@ void report_row(const struct options *options, int size, const double *figures, 
         else
             printf(" %*s", RATIO_WIDTH - 1, "-"); /* the bandwidth of empty messages */
     }
+}
+
+void report_row(const struct options *options, const struct row *row, bool valid)
+{
+    printf("%-*d", FIRST_COLUMN_WIDTH, row->size);
+    if (row->layout)
+        printf(" %-*s", LAYOUT_WIDTH - 1, layout_name(row->layout->kind));
+    if (options->counts)
+        print_counts(options, row);
+    else
+        print_figures(options, row->figures);
     if (options->validate)
         printf("%*s", VALIDATION_WIDTH, valid ? "Pass" : "Fail");
     putchar('\n');
     fflush(stdout);
+}
+
+void report_impossible(layout_kind_t layout, channel_mode_t mode)
+{
+    printf("# Left out: %s is no %s\n", layout_name(layout), channel_mode_name(mode));
 }

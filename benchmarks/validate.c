@@ -7,6 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    SENDERS_GAP = 0xa5,
+    RECEIVERS_GAP = 0 /* as its lane was opened */
+};
+
 static uint64_t scramble(uint64_t value)
 {
     value *= 0x9e3779b97f4a7c15U; /* 2^64 over the golden ratio */
@@ -28,13 +33,36 @@ static void write_pattern(unsigned char *bytes, size_t size, uint64_t round, int
     memcpy(bytes + whole, &last, size - whole);
 }
 
-void validate_fill(struct channel *channel, uint64_t round)
+/* The bytes that a message spans in its lane. */
+static size_t span_of(const struct channel *channel)
+{
+    return channel->layout ? layout_extent(channel->layout) : (size_t) channel->size;
+}
+
+/* Writes those bytes, with `gap` in the gaps of a layout. */
+static void compose(unsigned char *bytes, const struct channel *channel, uint64_t round,
+                    int message, int receiver, int gap)
 {
     size_t size = (size_t) channel->size;
+    if (!channel->layout) {
+        write_pattern(bytes, size, round, message, receiver);
+        return;
+    }
+
+    unsigned char *packed = calloc_or_die(size, 1);
+    write_pattern(packed, size, round, message, receiver);
+    memset(bytes, gap, span_of(channel));
+    layout_scatter(channel->layout, packed, bytes);
+    free(packed);
+}
+
+void validate_fill(struct channel *channel, uint64_t round)
+{
+    size_t size = span_of(channel);
     unsigned char *bytes = calloc_or_die(size, 1);
 
     for (int i = 0; i < channel->out.count; i++) {
-        write_pattern(bytes, size, round, i, channel->peer);
+        compose(bytes, channel, round, i, channel->peer, SENDERS_GAP);
         device_write(channel->out.buffer, lane_offset(&channel->out, i), bytes, size);
     }
     free(bytes);
@@ -51,20 +79,20 @@ static void describe_difference(const unsigned char *actual, const unsigned char
     size_t at = 0;
     while (at < size - 1 && actual[at] == expected[at])
         at++;
-    fprintf(stderr, "%s: rank %d: byte %zu of a message of %zu is 0x%02x, but 0x%02x was sent\n",
+    fprintf(stderr, "%s: rank %d: byte %zu of a buffer of %zu is 0x%02x, but should be 0x%02x\n",
             program_invocation_short_name, rank, at, size, actual[at], expected[at]);
 }
 
 bool validate_check(struct channel *channel, uint64_t round)
 {
     int rank = 1 - channel->peer;
-    size_t size = (size_t) channel->size;
+    size_t size = span_of(channel);
     unsigned char *expected = calloc_or_die(size, 1);
     unsigned char *actual = calloc_or_die(size, 1);
     bool valid = true;
 
     for (int i = 0; valid && i < channel->in.count; i++) {
-        write_pattern(expected, size, round, i, rank);
+        compose(expected, channel, round, i, rank, RECEIVERS_GAP);
         device_read(channel->in.buffer, lane_offset(&channel->in, i), actual, size);
         valid = memcmp(actual, expected, size) == 0;
     }

@@ -1,14 +1,19 @@
 #!/bin/bash
-# The benchmarks move the right bytes in every mode, and the demo runs. No figure is judged.
+# The benchmarks move the right bytes in every mode, and the demo runs. No time is judged.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
+# Usage: passes ROWS PROGRAM ARGUMENT...
+passes() {
+    local output
+    echo "${*:2}"
+    output=$("$MPIEXEC" -n 2 "$MPI_PREFIX/bin/$2" -c --repetitions 1 "${@:3}")
+    [ "$(grep -c ' Pass$' <<<"$output")" = "$1" ] || { echo "$output" && exit 1; }
+}
+
 # Usage: validates PROGRAM ARGUMENT...
 validates() {
-    local output
-    echo "$*"
-    output=$("$MPIEXEC" -n 2 "$MPI_PREFIX/bin/$1" -c -m 64K:1M -x 1 -i 2 --repetitions 1 "${@:2}")
-    [ "$(grep -c ' Pass$' <<<"$output")" = 5 ] || { echo "$output" && exit 1; }
+    passes 5 "$1" -m 64K:1M -x 1 -i 2 "${@:2}"
 }
 
 for device in cuda opencl; do
@@ -17,6 +22,17 @@ for device in cuda opencl; do
     validates accel_bibw -d $device -W 4 --compare all D D
 done
 validates accel_bw -d opencl --opencl attributes -W 4 D H
+
+# A face's array is 128 MiB, all of which is written and checked for each message.
+once=(-x 0 -i 1)
+for device in cuda opencl; do
+    passes 6 accel_datatype -d $device -m 1K:1K "${once[@]}" D D
+    passes 4 accel_datatype -d $device -m 64K:128K "${once[@]}" --layout blocks-8,blocks-64 --compare all H D
+done
+passes 1 accel_datatype -d opencl --opencl attributes "${once[@]}" --layout scattered \
+    --compare direct,packed,indexed D D
+passes 1 accel_datatype -d cuda -m 1K:1K "${once[@]}" --layout blocks-8 H H
+benchmarks/targets launches
 
 status=0
 "$MPIEXEC" -n 2 "$MPI_PREFIX/bin/accel_bw" -d hip || status=$?
