@@ -8,13 +8,15 @@
 #define MPI_ACCEL_H_INCLUDED
 
 #include <mpi.h>
+#include <stddef.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* cl_mem is a pointer to this type, so no OpenCL header is needed here. */
-struct _cl_mem; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* cl_mem and cl_context are pointers to these types, so no OpenCL header is needed here. */
+struct _cl_mem;     /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+struct _cl_context; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 /* Keys for MPI_Type_set_attr, valid between MPI_Init and MPI_Finalize. They go
  * on derived datatypes only; MPI_Type_dup copies them, other constructors do not. */
@@ -39,6 +41,15 @@ extern int MPIX_ACCEL_CUDA_STREAM;
 int MPIX_Accel_cl_attach(struct _cl_mem *mem, void **ptr);
 int MPIX_Accel_cl_detach(void *ptr);
 
+/* Makes `size` bytes from clSVMAlloc valid in MPI calls, at their own addresses. Attachments
+ * are counted. End each with MPIX_Accel_cl_detach(ptr), before the memory is freed. */
+int MPIX_Accel_cl_attach_svm(struct _cl_context *context, void *ptr, size_t size);
+
+/* Makes all of a context's Intel USM valid in MPI calls, whenever it is allocated. The context
+ * is retained until it has been detached as often as it was attached. */
+int MPIX_Accel_cl_attach_context(struct _cl_context *context);
+int MPIX_Accel_cl_detach_context(struct _cl_context *context);
+
 /* For MPIX_GPU_query_support, beside the values in mpi.h. */
 #define MPIX_GPU_SUPPORT_OPENCL (100)
 
@@ -49,6 +60,9 @@ int MPIX_Query_opencl_support(void);
 /* The profiling interface. */
 int PMPIX_Accel_cl_attach(struct _cl_mem *mem, void **ptr);
 int PMPIX_Accel_cl_detach(void *ptr);
+int PMPIX_Accel_cl_attach_svm(struct _cl_context *context, void *ptr, size_t size);
+int PMPIX_Accel_cl_attach_context(struct _cl_context *context);
+int PMPIX_Accel_cl_detach_context(struct _cl_context *context);
 int PMPIX_Query_opencl_support(void);
 
 #ifdef __cplusplus

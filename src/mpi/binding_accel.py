@@ -17,13 +17,8 @@ DIRECT = {
     for name in ("Send", "Ssend", "Rsend", "Recv", "Isend", "Issend", "Irsend", "Irecv")
 }
 
-# Buffers of packed bytes, which the call's datatype does not describe.
-PACKED = {
-    ("MPI_Pack", "outbuf"),
-    ("MPI_Pack_external", "outbuf"),
-    ("MPI_Unpack", "inbuf"),
-    ("MPI_Unpack_external", "inbuf"),
-}
+# These show us their buffers after validation, under the lock.
+PACKING = {"MPI_Pack", "MPI_Pack_external", "MPI_Unpack", "MPI_Unpack_external"}
 
 FAIL = "    if (mpi_errno) goto fn_fail;"
 
@@ -44,6 +39,8 @@ def admit(call: str, buffer: str, names: list[str]) -> list[str]:
     else:
         peer = peers[0] if peers else "MPI_ANY_SOURCE"
     count = companion(buffer, "count", names)
+    if "partitions" in names:
+        count = f"partitions > 0 ? (MPI_Aint) partitions * {count} : 0"
     datatype = companion(buffer, "datatype", names)
     address = f"{buffer}_address"
     arguments = f"{buffer}, {count}, {datatype}, {peer}, &{address}"
@@ -66,7 +63,7 @@ def is_significant(call: str, buffer: str) -> str:
 
 
 def refuse(call: str, buffer: str, names: list[str]) -> list[str]:
-    datatype = None if (call, buffer) in PACKED else companion(buffer, "datatype", names)
+    datatype = companion(buffer, "datatype", names)
     if datatype and datatype.endswith("types"):
         peers = "ALL"
         if "neighbor" in call.lower():
@@ -82,10 +79,10 @@ def refuse(call: str, buffer: str, names: list[str]) -> list[str]:
 
 def buffer_hooks(func: dict[str, Any]) -> list[str]:
     call = func["name"]
-    if call in ADDRESS_ONLY or func["dir"] == "mpit":
+    if call in ADDRESS_ONLY | PACKING or func["dir"] == "mpit":
         return []
     names = [parameter["name"] for parameter in func["parameters"]]
-    takes_devices = func["dir"] == "pt2pt" and call != "MPI_Buffer_attach"
+    takes_devices = func["dir"] in ("pt2pt", "part") and call != "MPI_Buffer_attach"
     hook = admit if takes_devices else refuse
     lines = [
         line

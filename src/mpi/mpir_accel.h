@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 struct MPIR_Comm;
+struct MPIR_Datatype;
 
 /* False while this process cannot have a device buffer; see util/accel/gate.h. */
 extern void *const volatile *accel_gate __attribute__((visibility("hidden")));
@@ -44,6 +45,22 @@ void MPIR_Accel_await_stderr(void);
 bool MPIR_Accel_query_support(int gpu_type, int *is_supported);
 
 int MPIR_Accel_vet_type_attr(MPI_Datatype datatype, int keyval, void *value);
+
+/* Frees a datatype's layout. */
+void MPIR_Accel_forget_type(struct MPIR_Datatype *type);
+
+/* For MPIR_ACCEL_DIVERT. MPI_Pack alone is called without the global lock. */
+int MPIR_Accel_pack(const void *inbuf, MPI_Aint incount, MPI_Datatype datatype, void *outbuf,
+                    MPI_Aint outsize, MPI_Aint *position);
+int MPIR_Accel_unpack(const void *inbuf, MPI_Aint insize, MPI_Aint *position, void *outbuf,
+                      MPI_Aint outcount, MPI_Datatype datatype);
+
+/* external32, for every kind of memory. `room` is what is left of the packed buffer. */
+int MPIR_Accel_pack_external(const void *inbuf, MPI_Aint incount, MPI_Datatype datatype,
+                             void *packed, MPI_Aint room, MPI_Aint *size);
+int MPIR_Accel_unpack_external(const void *packed, MPI_Aint room, void *outbuf, MPI_Aint outcount,
+                               MPI_Datatype datatype, MPI_Aint *size);
+MPI_Aint MPIR_Accel_external_size(MPI_Datatype datatype);
 
 /* The hooks of the bindings. They run before MPICH's validation, so they leave
  * bad handles and counts for MPICH to report. */

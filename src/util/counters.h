@@ -20,6 +20,9 @@ typedef struct {
         unsigned long long bytes;
     } routes[ACCEL_ROUTE_COUNT];
     unsigned long long pageable_chunks; /* device copies for which the pool had no slot */
+    unsigned long long device_copies;
+    unsigned long long kernel_launches;
+    unsigned long long block_list_bytes; /* on devices now */
     pinned_pool_usage_t pool;
 } accel_counters_t;
 

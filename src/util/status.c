@@ -68,3 +68,8 @@ void *accel_zalloc(size_t size)
 {
     return or_die(calloc(1, size), size);
 }
+
+void *accel_realloc(void *memory, size_t size)
+{
+    return or_die(realloc(memory, size), size);
+}

@@ -27,9 +27,10 @@ void accel_warn(const char *format, ...) __attribute__((format(printf, 1, 2), co
 /* For what no caller could recover from. */
 _Noreturn void accel_die(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 
-/* malloc and calloc that die instead of failing: most callers are UCX callbacks,
+/* malloc, calloc and realloc that die instead of failing: most callers are UCX callbacks,
  * which have no way to refuse a message. */
 void *accel_malloc(size_t size) __attribute__((malloc, returns_nonnull));
 void *accel_zalloc(size_t size) __attribute__((malloc, returns_nonnull));
+void *accel_realloc(void *memory, size_t size) __attribute__((returns_nonnull));
 
 #endif

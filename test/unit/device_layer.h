@@ -25,15 +25,16 @@ static inline void start_layer(void)
 static inline accel_status_t open_after(const void *address, size_t size, accel_queue_t after,
                                         accel_buffer_t *buffer)
 {
-    accel_place_t place;
-    accel_status_t status = accel_locate(address, &place);
+    accel_data_t data = {.layout = layout_block(size), .queues = {after, after}};
+    accel_status_t status = accel_locate(address, &data.place);
 
     *buffer = (accel_buffer_t){0};
     if (status != ACCEL_OK)
         return status;
-    assert_non_null(place.backend);
-    status = accel_place_check(&place, size, after);
-    return status == ACCEL_OK ? accel_buffer_open(&place, buffer) : status;
+    assert_non_null(data.place.backend);
+    layout_shift(&data.layout, (intptr_t) address);
+    status = accel_data_check(&data);
+    return status == ACCEL_OK ? accel_buffer_open(&data, buffer) : status;
 }
 
 /* Writes a chunk through one slot and reads it back through another, by polling.

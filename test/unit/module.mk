@@ -1,8 +1,9 @@
 # Unit tests of src/util, which needs no MPI.
 
-UNIT_TESTS := $(addprefix $(BUILD)/test/unit/,cuda_backend opencl_backend pinned_pool settings)
+UNIT_TESTS := $(addprefix $(BUILD)/test/unit/,cuda_backend layout opencl_backend pinned_pool settings)
 
 $(call objects,test/unit/*.c): LOCAL_CFLAGS = -I$(srcdir)/src -I$(srcdir)/test
+$(BUILD)/obj/test/unit/layout.o: LOCAL_CFLAGS += -fno-strict-aliasing
 $(BUILD)/obj/test/unit/cuda_abi.o: LOCAL_CFLAGS += -idirafter $(CUDA_INCLUDE)
 
 $(UNIT_TESTS): $(BUILD)/test/unit/%: $(BUILD)/obj/test/unit/%.o $(UTIL_OBJECTS)

@@ -1,7 +1,9 @@
 /* Holds the library's OpenCL declarations against CL/cl.h. It passes by compiling. */
 
-#define CL_TARGET_OPENCL_VERSION 120
+#define CL_TARGET_OPENCL_VERSION 200
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 
 #include "util/accel/opencl/api.h"
 
@@ -13,6 +15,8 @@ OPENCL_CONSTANTS(CHECK_CONSTANT)
     _Static_assert(_Generic(&cl##name, result(*)(__VA_ARGS__) : 1, default : 0), #name);
 /* NOLINTEND(bugprone-macro-parentheses) */
 OPENCL_FUNCTIONS(CHECK_FUNCTION)
+OPENCL_OPTIONAL_FUNCTIONS(CHECK_FUNCTION)
+OPENCL_USM_FUNCTIONS(CHECK_FUNCTION)
 
 _Static_assert(__builtin_types_compatible_p(cl_int, int32_t), "cl_int");
 _Static_assert(__builtin_types_compatible_p(cl_uint, uint32_t), "cl_uint");

@@ -22,36 +22,15 @@ static MPIR_Datatype *derived_type(MPI_Datatype datatype)
     return type && type->handle == datatype && MPIR_Object_get_ref(type) > 0 ? type : NULL;
 }
 
-static accel_status_t address_of_cl_mem(void *mem, intptr_t offset, MPI_Aint true_lb,
-                                        void **address)
-{
-    void *start;
-    size_t size, first;
-
-    accel_status_t status = accel_opencl_address(mem, &start, &size);
-    if (status != ACCEL_OK)
-        return status;
-    /* Beyond the buffer lie addresses that would be taken for other memory. */
-    if (__builtin_add_overflow(offset, true_lb, &first) || first > size)
-        return accel_fail(ACCEL_ERR_BUFFER,
-                          "offset %jd is before the start or past the end of the cl_mem, "
-                          "which has %zu bytes",
-                          (intmax_t) ((uintmax_t) offset + (uintmax_t) true_lb), size);
-    *address = (void *) ((uintptr_t) start + (uintptr_t) offset);
-    return ACCEL_OK;
-}
-
 static accel_status_t admit(MPI_Aint count, MPI_Datatype datatype, void **address)
 {
     MPIR_Datatype *type = derived_type(datatype);
-    MPIR_Accel_tags_t tags = MPIR_Accel_tags_of(type);
-    accel_status_t status = ACCEL_OK;
     MPIR_Accel_span_t span;
 
-    if (type ? type->size == 0 : !HANDLE_IS_BUILTIN(datatype))
+    if (type ? type->size == 0 || !type->is_committed : !HANDLE_IS_BUILTIN(datatype))
         return ACCEL_OK;
-    if (type && tags.is_cl_mem)
-        status = address_of_cl_mem(*address, tags.cl_offset, type->true_lb, address);
+
+    accel_status_t status = MPIR_Accel_translate(address, count, datatype);
     return status == ACCEL_OK ? MPIR_Accel_span_of(*address, count, datatype, &span) : status;
 }
 
@@ -77,7 +56,7 @@ int MPIR_Accel_refuse(const char *call, const void *buf, MPI_Datatype datatype)
     if (!is_device) {
         status =
             accel_locate((const void *) ((uintptr_t) buf + (type ? type->true_lb : 0)), &place);
-        is_device = place.backend != NULL;
+        is_device = place.backend && !place.is_shared;
     }
     if (is_device)
         status = accel_fail(ACCEL_ERR_UNSUPPORTED,

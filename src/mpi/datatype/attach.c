@@ -1,4 +1,4 @@
-/* MPIX_Accel_cl_attach and MPIX_Accel_cl_detach. */
+/* The calls that attach and detach OpenCL memory. */
 
 #include "mpiimpl.h"
 
@@ -6,7 +6,13 @@
 #include "mpi_accel.h"
 #include "util/accel/accel.h"
 
-/* Neither call has a communicator, so errors go to the default handler. */
+static void enter(void)
+{
+    MPIR_ERRTEST_INITIALIZED_ORDIE();
+    MPID_THREAD_CS_ENTER(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+}
+
+/* No call has a communicator, so errors go to the default handler. */
 static int leave(const char *call, accel_status_t status)
 {
     int mpi_errno = MPIR_Accel_error_code(status);
@@ -17,25 +23,49 @@ static int leave(const char *call, accel_status_t status)
     return mpi_errno;
 }
 
+/* Unlike attaching, this works after MPI_Finalize, where destructors often run. */
+static int detach(const char *call, accel_status_t (*undo)(void *), void *attached)
+{
+    if (!MPIR_Errutil_is_initialized())
+        return undo(attached) == ACCEL_OK ? MPI_SUCCESS : MPI_ERR_ARG;
+    enter();
+    return leave(call, undo(attached));
+}
+
 MPICH_API_PUBLIC int PMPIX_Accel_cl_attach(struct _cl_mem *mem, void **ptr)
 {
-    MPIR_ERRTEST_INITIALIZED_ORDIE();
-    MPID_THREAD_CS_ENTER(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+    enter();
     return leave("MPIX_Accel_cl_attach",
                  ptr ? accel_opencl_attach(mem, ptr)
                      : accel_fail(ACCEL_ERR_ARGUMENT, "the pointer for the result is null"));
 }
 
-/* Unlike attaching, this works after MPI_Finalize, where destructors often run. */
-MPICH_API_PUBLIC int PMPIX_Accel_cl_detach(void *ptr)
+MPICH_API_PUBLIC int PMPIX_Accel_cl_attach_svm(struct _cl_context *context, void *ptr, size_t size)
 {
-    if (!MPIR_Errutil_is_initialized())
-        return accel_opencl_detach(ptr) == ACCEL_OK ? MPI_SUCCESS : MPI_ERR_ARG;
-    MPID_THREAD_CS_ENTER(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
-    return leave("MPIX_Accel_cl_detach", accel_opencl_detach(ptr));
+    enter();
+    return leave("MPIX_Accel_cl_attach_svm", accel_opencl_attach_svm(context, ptr, size));
 }
 
-MPICH_API_PUBLIC int MPIX_Accel_cl_attach(struct _cl_mem *mem, void **ptr)
-    __attribute__((weak, alias("PMPIX_Accel_cl_attach")));
-MPICH_API_PUBLIC int MPIX_Accel_cl_detach(void *ptr)
-    __attribute__((weak, alias("PMPIX_Accel_cl_detach")));
+MPICH_API_PUBLIC int PMPIX_Accel_cl_attach_context(struct _cl_context *context)
+{
+    enter();
+    return leave("MPIX_Accel_cl_attach_context", accel_opencl_attach_context(context));
+}
+
+MPICH_API_PUBLIC int PMPIX_Accel_cl_detach(void *ptr)
+{
+    return detach("MPIX_Accel_cl_detach", accel_opencl_detach, ptr);
+}
+
+MPICH_API_PUBLIC int PMPIX_Accel_cl_detach_context(struct _cl_context *context)
+{
+    return detach("MPIX_Accel_cl_detach_context", accel_opencl_detach_context, context);
+}
+
+#define PROFILED(name)                                                                             \
+    MPICH_API_PUBLIC __typeof__(name)(name) __attribute__((weak, alias("P" #name)))
+PROFILED(MPIX_Accel_cl_attach);
+PROFILED(MPIX_Accel_cl_attach_svm);
+PROFILED(MPIX_Accel_cl_attach_context);
+PROFILED(MPIX_Accel_cl_detach);
+PROFILED(MPIX_Accel_cl_detach_context);

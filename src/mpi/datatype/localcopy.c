@@ -1,116 +1,24 @@
-/* MPIR_Localcopy, when either side is device memory. */
+/* MPIR_Localcopy when either side is device memory, and buffers that wait for one. */
 
 #include "mpiimpl.h"
 
-#include "mpi/datatype/span.h"
-#include "mpi/datatype/unpacker.h"
+#include "mpi/datatype/side.h"
 #include "mpi/errhan/error_code.h"
-#include "util/counters.h"
-
-typedef struct {
-    void *buf;
-    MPI_Aint count;
-    MPI_Datatype datatype;
-    MPIR_Accel_span_t span;
-    accel_buffer_t buffer; /* open if the side is device memory */
-} side_t;
-
-static accel_status_t open_side(side_t *side)
-{
-    if (!side->span.place.backend)
-        return ACCEL_OK;
-
-    accel_status_t status = accel_buffer_open(&side->span.place, &side->buffer);
-    return status == ACCEL_OK ? accel_buffer_wait_ready(&side->buffer) : status;
-}
-
-/* Lowers *size to whole elements if the source has gaps. */
-static accel_status_t read_chunk(side_t *from, size_t offset, char *stage, size_t *size)
-{
-    MPI_Aint packed = 0;
-
-    if (from->buffer.device)
-        return accel_copy(&from->buffer, ACCEL_TO_HOST, offset, stage, *size);
-    MPIR_Typerep_pack(from->buf, from->count, from->datatype, offset, stage, *size, &packed);
-    *size = packed;
-    return ACCEL_OK;
-}
-
-/* Two stages in turn: one is written to the device while the other is read. */
-static accel_status_t copy_staged(side_t *from, side_t *to, size_t size)
-{
-    MPIR_Accel_unpacker_t unpacker;
-    accel_buffer_t *owner = from->buffer.device ? &from->buffer : &to->buffer;
-    size_t chunk = MPL_MIN(size, accel_chunk_size(owner, size));
-    accel_stage_t stages[2] = {0};
-    accel_copy_t writes[2] = {0};
-    accel_status_t status = ACCEL_OK;
-
-    MPIR_Accel_unpacker_init(&unpacker, to->buf, to->count, to->datatype);
-    for (size_t offset = 0, turn = 0; offset < size && status == ACCEL_OK; turn ^= 1) {
-        size_t length = MPL_MIN(chunk, size - offset);
-
-        if (!stages[turn].host)
-            accel_stage_now(owner, turn ? PINNED_FOR_RECV : PINNED_FOR_SEND, chunk, &stages[turn]);
-        status = accel_copy_wait(&writes[turn]);
-        if (status == ACCEL_OK)
-            status = read_chunk(from, offset, stages[turn].host, &length);
-        /* Only truncation can leave less than an element. */
-        if (status != ACCEL_OK || length == 0)
-            break;
-        if (to->buffer.device)
-            status = accel_copy_start(&to->buffer, ACCEL_TO_DEVICE, offset, stages[turn].host,
-                                      length, &writes[turn]);
-        else
-            status = MPIR_Accel_unpack(&unpacker, stages[turn].host, length);
-        offset += length;
-    }
-
-    for (int turn = 0; turn < 2; turn++) {
-        accel_status_t written = accel_copy_wait(&writes[turn]);
-
-        status = status == ACCEL_OK ? written : status;
-        accel_stage_release(&stages[turn]);
-    }
-    return status == ACCEL_OK ? MPIR_Accel_unpack_end(&unpacker) : status;
-}
-
-static accel_status_t copy(side_t *from, side_t *to, size_t size)
-{
-    if (!to->buffer.device && !to->span.has_gaps)
-        return accel_copy(&from->buffer, ACCEL_TO_HOST, 0, to->span.start, size);
-    if (!from->buffer.device && !from->span.has_gaps)
-        return accel_copy(&to->buffer, ACCEL_TO_DEVICE, 0, from->span.start, size);
-    return copy_staged(from, to, size);
-}
 
 int MPIR_Accel_localcopy(const void *sendbuf, MPI_Aint sendcount, MPI_Datatype sendtype,
                          void *recvbuf, MPI_Aint recvcount, MPI_Datatype recvtype, int truncation)
 {
-    side_t from = {.buf = (void *) sendbuf, .count = sendcount, .datatype = sendtype};
-    side_t to = {.buf = recvbuf, .count = recvcount, .datatype = recvtype};
+    MPIR_Accel_side_t from, to;
 
-    accel_status_t status = MPIR_Accel_span_of(sendbuf, sendcount, sendtype, &from.span);
-    if (status == ACCEL_OK)
-        status = MPIR_Accel_span_of(recvbuf, recvcount, recvtype, &to.span);
-    if (status != ACCEL_OK)
-        return MPIR_Accel_error_code(status);
-    if (!from.span.place.backend && !to.span.place.backend)
+    MPIR_Accel_side_init(&from, sendbuf, sendcount, sendtype);
+    MPIR_Accel_side_init(&to, recvbuf, recvcount, recvtype);
+
+    accel_status_t status = MPIR_Accel_sides_locate(&from, &to);
+    if (status == ACCEL_OK && MPIR_Accel_sides_are_host(&from, &to))
         return MPIR_ACCEL_DECLINED;
-
-    size_t size = MPL_MIN(from.span.size, to.span.size);
-    status = open_side(&from);
     if (status == ACCEL_OK)
-        status = open_side(&to);
-    if (status == ACCEL_OK)
-        status = copy(&from, &to, size);
-    accel_buffer_close(&from.buffer);
-    accel_buffer_close(&to.buffer);
-
-    if (status != ACCEL_OK)
-        return MPIR_Accel_error_code(status);
-    accel_count_message(ACCEL_ROUTE_LOCAL_COPY, size);
-    return truncation;
+        status = MPIR_Accel_sides_copy(&from, &to);
+    return status == ACCEL_OK ? truncation : MPIR_Accel_error_code(status);
 }
 
 void *MPIR_Accel_hold(const void *buf, MPI_Aint count, MPI_Datatype datatype)
@@ -118,11 +26,11 @@ void *MPIR_Accel_hold(const void *buf, MPI_Aint count, MPI_Datatype datatype)
     MPIR_Accel_span_t span;
 
     if (!MPIR_Accel_in_play() || MPIR_Accel_span_of(buf, count, datatype, &span) != ACCEL_OK ||
-        !span.place.backend)
+        !MPIR_Accel_span_is_device(&span))
         return NULL;
 
     accel_buffer_t *buffer = accel_malloc(sizeof(*buffer));
-    accel_buffer_open(&span.place, buffer);
+    accel_buffer_open(&span.data, buffer);
     return buffer;
 }
 

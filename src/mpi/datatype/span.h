@@ -8,14 +8,23 @@
 #include <mpi.h>
 
 typedef struct {
-    char *start;         /* the first byte of data */
-    size_t size;         /* bytes of data */
-    bool has_gaps;       /* never true for device memory */
-    accel_place_t place; /* of start, checked; an empty span counts as host memory */
+    size_t size;       /* bytes of data */
+    accel_data_t data; /* checked, if any of them are on a device */
+    bool has_gaps;     /* these two are for host memory */
+    char *start;
 } MPIR_Accel_span_t;
 
-/* `buf` is an address: the bindings have translated any cl_mem. */
+/* `buf` is an address: any cl_mem has been translated. */
 accel_status_t MPIR_Accel_span_of(const void *buf, MPI_Aint count, MPI_Datatype datatype,
                                   MPIR_Accel_span_t *span);
+
+/* If the datatype is tagged, turns *buf from a cl_mem into an address. */
+accel_status_t MPIR_Accel_translate(void **buf, MPI_Aint count, MPI_Datatype datatype);
+
+/* An empty span is host memory. */
+static inline bool MPIR_Accel_span_is_device(const MPIR_Accel_span_t *span)
+{
+    return span->data.place.backend != NULL;
+}
 
 #endif

@@ -29,7 +29,8 @@ static size_t unpack_whole(MPIR_Accel_unpacker_t *unpacker, const char *data, si
     return taken;
 }
 
-accel_status_t MPIR_Accel_unpack(MPIR_Accel_unpacker_t *unpacker, const char *data, size_t size)
+accel_status_t MPIR_Accel_unpacker_feed(MPIR_Accel_unpacker_t *unpacker, const char *data,
+                                        size_t size)
 {
     size_t carried = unpacker->carried;
 
@@ -56,7 +57,7 @@ accel_status_t MPIR_Accel_unpack(MPIR_Accel_unpacker_t *unpacker, const char *da
     return ACCEL_OK;
 }
 
-accel_status_t MPIR_Accel_unpack_end(const MPIR_Accel_unpacker_t *unpacker)
+accel_status_t MPIR_Accel_unpacker_end(const MPIR_Accel_unpacker_t *unpacker)
 {
     return unpacker->carried == 0 ? ACCEL_OK : mismatch();
 }

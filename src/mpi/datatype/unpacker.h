@@ -21,9 +21,10 @@ void MPIR_Accel_unpacker_init(MPIR_Accel_unpacker_t *unpacker, void *buf, MPI_Ai
                               MPI_Datatype datatype);
 
 /* All the calls together must give no more than the buffer holds. */
-accel_status_t MPIR_Accel_unpack(MPIR_Accel_unpacker_t *unpacker, const char *data, size_t size);
+accel_status_t MPIR_Accel_unpacker_feed(MPIR_Accel_unpacker_t *unpacker, const char *data,
+                                        size_t size);
 
 /* Fails if the stream ended inside an element. */
-accel_status_t MPIR_Accel_unpack_end(const MPIR_Accel_unpacker_t *unpacker);
+accel_status_t MPIR_Accel_unpacker_end(const MPIR_Accel_unpacker_t *unpacker);
 
 #endif

@@ -45,6 +45,12 @@ void MPIR_Accel_publish_counters(void)
     }
     publish(MPI_T_PVAR_CLASS_COUNTER, "accel_pageable_chunks", &accel_counters.pageable_chunks,
             "Chunks for which the pool had no slot");
+    publish(MPI_T_PVAR_CLASS_COUNTER, "accel_device_copies", &accel_counters.device_copies,
+            "Copies of the program's data that were given to a driver");
+    publish(MPI_T_PVAR_CLASS_COUNTER, "accel_kernel_launches", &accel_counters.kernel_launches,
+            "Launches of the packing kernels");
+    publish(MPI_T_PVAR_CLASS_GENERIC, "accel_block_list_bytes", &accel_counters.block_list_bytes,
+            "Device memory that holds the block lists of datatypes");
     publish(MPI_T_PVAR_CLASS_GENERIC, "accel_pool_bytes", &pool->budget, "The size of the pool");
     publish(MPI_T_PVAR_CLASS_GENERIC, "accel_pool_pinned_bytes", &pool->pinned,
             "How much of the pool is pinned");
@@ -67,6 +73,9 @@ void MPIR_Accel_report(void)
     }
     fprintf(stderr, "mpi-accel rank %d: pool: %llu bytes, %llu pinned, high-water mark %llu\n",
             rank, pool->budget, pool->pinned, pool->high_water);
+    if (accel_counters.kernel_launches > 0)
+        fprintf(stderr, "mpi-accel rank %d: datatypes: %llu kernel launches\n", rank,
+                accel_counters.kernel_launches);
     if (accel_counters.pageable_chunks > 0)
         fprintf(stderr, "mpi-accel rank %d: no slot in the pool for %llu chunks\n", rank,
                 accel_counters.pageable_chunks);

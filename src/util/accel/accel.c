@@ -1,9 +1,10 @@
-/* The part of the device layer that is the same for every back end. */
+/* The life of the device layer, of its devices and of their stages. */
 
-#include "util/accel/backend.h"
+#include "util/accel/device.h"
 
 #include "util/accel/cuda/driver.h"
 #include "util/accel/gate.h"
+#include "util/accel/packer.h"
 #include "util/counters.h"
 
 #include <stdlib.h>
@@ -40,6 +41,7 @@ static void close_device(accel_device_t *device)
 {
     LIST_REMOVE(device, link);
     device->backend->drain_device(device);
+    packer_close(device);
     pinned_pool_leave(layer.pool, &device->pool_share);
     device->backend->close_device(device);
     free(device);
@@ -49,7 +51,7 @@ static void close_unwanted_devices(void)
 {
     for (accel_device_t *device = LIST_FIRST(&layer.devices), *next; device; device = next) {
         next = LIST_NEXT(device, link);
-        if (device->open_buffers == 0 && !device->backend->is_wanted(device))
+        if (device->open_parts == 0 && !device->backend->is_wanted(device))
             close_device(device);
     }
 }
@@ -70,13 +72,14 @@ static accel_status_t open_device(const accel_place_t *place, accel_device_t **o
         free(device);
         return status;
     }
+    packer_open(device, layer.settings.chunk_size);
     LIST_INSERT_HEAD(&layer.devices, device, link);
     pinned_pool_join(layer.pool, &device->pool_share);
     *opened = device;
     return ACCEL_OK;
 }
 
-static accel_status_t device_of(const accel_place_t *place, accel_device_t **found)
+accel_status_t accel_device_of(const accel_place_t *place, accel_device_t **found)
 {
     accel_device_t *device;
 
@@ -90,6 +93,18 @@ static accel_status_t device_of(const accel_place_t *place, accel_device_t **fou
     /* A new context is often the successor of an old one, whose share it can have. */
     close_unwanted_devices();
     return open_device(place, found);
+}
+
+bool accel_device_poll(accel_device_t *device, void **event, bool wait, accel_status_t *status)
+{
+    *status = ACCEL_OK;
+    if (!*event)
+        return true;
+    if (!device->backend->poll(device, *event, wait, status))
+        return false;
+    device->backend->release_event(device, *event);
+    *event = NULL;
+    return true;
 }
 
 /* The layer */
@@ -153,140 +168,16 @@ accel_status_t accel_locate(const void *address, accel_place_t *place)
     return accel_cuda_backend.locate(address, place);
 }
 
-accel_status_t accel_locate_shared(accel_api_t api, const void *address, accel_place_t *place)
+accel_status_t accel_locate_with(const accel_queue_t queues[ACCEL_API_COUNT], const void *address,
+                                 accel_place_t *place)
 {
-    place->backend = NULL;
-    if (!layer.enabled || !backends[api]->locate_shared)
-        return ACCEL_OK;
-    return backends[api]->locate_shared(address, place);
-}
+    accel_status_t status = accel_locate(address, place);
 
-accel_status_t accel_place_check(accel_place_t *place, size_t size, accel_queue_t after)
-{
-    if (place->offset > place->allocation_size || size > place->allocation_size - place->offset)
-        return accel_fail(
-            ACCEL_ERR_BUFFER, "%zu bytes at offset %zu run past the end of the %s, which has %zu",
-            size, place->offset, place->api == ACCEL_API_CUDA ? "CUDA allocation" : "cl_mem",
-            place->allocation_size);
-    place->after = after;
-    return place->backend->check(place);
-}
-
-/* Buffers */
-
-static void forget_device(accel_buffer_t *buffer)
-{
-    accel_device_t *device = buffer->device;
-
-    if (buffer->queue_fence)
-        device->backend->release_event(device, buffer->queue_fence);
-    if (buffer->settling_fence)
-        device->backend->release_event(device, buffer->settling_fence);
-    *buffer = (accel_buffer_t){.place = buffer->place};
-}
-
-accel_status_t accel_buffer_open(const accel_place_t *place, accel_buffer_t *buffer)
-{
-    *buffer = (accel_buffer_t){.place = *place};
-
-    accel_status_t status = device_of(place, &buffer->device);
-    if (status != ACCEL_OK)
-        return status;
-    status = place->backend->hold(buffer);
-    if (status == ACCEL_OK)
-        buffer->device->open_buffers++;
-    else
-        forget_device(buffer);
+    for (accel_api_t api = 0; api < ACCEL_API_COUNT && layer.enabled; api++) {
+        if (status == ACCEL_OK && !place->backend && queues[api].is_set)
+            status = backends[api]->locate_with(queues[api].handle, address, place);
+    }
     return status;
-}
-
-void accel_buffer_close(accel_buffer_t *buffer)
-{
-    accel_device_t *device = buffer->device;
-
-    if (!device)
-        return;
-    device->backend->drop(buffer);
-    device->open_buffers--;
-    forget_device(buffer);
-}
-
-/* An event that has ended is released, and NULL from then on. */
-static bool poll_event(accel_device_t *device, void **event, bool wait, accel_status_t *status)
-{
-    *status = ACCEL_OK;
-    if (!*event)
-        return true;
-    if (!device->backend->poll(device, *event, wait, status))
-        return false;
-    device->backend->release_event(device, *event);
-    *event = NULL;
-    return true;
-}
-
-static bool poll_fences(accel_buffer_t *buffer, bool wait, accel_status_t *status)
-{
-    return poll_event(buffer->device, &buffer->settling_fence, wait, status) &&
-           (*status != ACCEL_OK || poll_event(buffer->device, &buffer->queue_fence, wait, status));
-}
-
-bool accel_buffer_test_ready(accel_buffer_t *buffer, accel_status_t *status)
-{
-    return poll_fences(buffer, false, status);
-}
-
-accel_status_t accel_buffer_wait_ready(accel_buffer_t *buffer)
-{
-    accel_status_t status;
-
-    poll_fences(buffer, true, &status);
-    return status;
-}
-
-/* Copies */
-
-/* The two directions have an engine each, and keep to separate queues so that both run. */
-static unsigned choose_queue(const accel_buffer_t *buffer, accel_direction_t direction)
-{
-    accel_device_t *device = buffer->device;
-
-    if (buffer->place.lane >= 0)
-        return (unsigned) buffer->place.lane % device->queue_count;
-
-    unsigned queues = (device->queue_count + 1 - direction) / 2;
-    if (queues == 0)
-        return 0;
-    return 2 * (device->copies_started[direction]++ % queues) + direction;
-}
-
-accel_status_t accel_copy_start(accel_buffer_t *buffer, accel_direction_t direction, size_t offset,
-                                void *host, size_t size, accel_copy_t *copy)
-{
-    *copy = (accel_copy_t){.device = buffer->device};
-    return buffer->device->backend->copy(buffer, choose_queue(buffer, direction), direction,
-                                         buffer->place.offset + offset, host, size, &copy->event);
-}
-
-bool accel_copy_test(accel_copy_t *copy, accel_status_t *status)
-{
-    return poll_event(copy->device, &copy->event, false, status);
-}
-
-accel_status_t accel_copy_wait(accel_copy_t *copy)
-{
-    accel_status_t status;
-
-    poll_event(copy->device, &copy->event, true, &status);
-    return status;
-}
-
-accel_status_t accel_copy(accel_buffer_t *buffer, accel_direction_t direction, size_t offset,
-                          void *host, size_t size)
-{
-    accel_copy_t copy;
-    accel_status_t status = accel_copy_start(buffer, direction, offset, host, size, &copy);
-
-    return status == ACCEL_OK ? accel_copy_wait(&copy) : status;
 }
 
 /* Stages */

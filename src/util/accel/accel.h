@@ -1,7 +1,8 @@
 /* The device layer: one interface to CUDA and OpenCL memory. It knows nothing of MPI.
  *
- * An address is located, giving a place; a place is opened, giving a buffer;
- * a buffer is copied to and from host memory on the device's helper queues.
+ * An address is located, giving a place. A place and a layout describe data, which is opened,
+ * giving a buffer. Any range of a buffer's packed form is copied to and from host memory on the
+ * device's helper queues.
  *
  * Calls may come from any thread, but one at a time (MPICH's global lock sees to that).
  * Only accel_is_dormant, accel_is_supported and accel_locate need no lock.
@@ -10,6 +11,7 @@
 #ifndef UTIL_ACCEL_H
 #define UTIL_ACCEL_H
 
+#include "util/layout/layout.h"
 #include "util/pinned_pool/pinned_pool.h"
 #include "util/settings.h"
 #include "util/status.h"
@@ -37,20 +39,38 @@ typedef struct {
     void *handle;
 } accel_queue_t;
 
-/* Where an address is. Holds no references. */
+/* What a program can forbid for an allocation. */
+#define ACCEL_NO_HOST_COPY(direction) (1U << (direction))
+#define ACCEL_NO_KERNEL(direction) (4U << (direction))
+
+/* The allocation that an address is in. Holds no references. */
 typedef struct {
     const accel_backend_t *backend; /* NULL: host memory, and nothing else is set */
     accel_api_t api;
     void *context;
     uintptr_t unit;       /* the device within the context */
     uintptr_t allocation; /* its base address, or the cl_mem */
-    size_t allocation_size;
-    size_t offset;
-    int lane;            /* if not negative, all copies must use this one helper queue */
+    uintptr_t start;      /* the address of its first byte */
+    size_t size;
+    uintptr_t true_start; /* as aligned as the first byte is on the device */
+    int flavour;          /* the back end's own; it copies only between places of one flavour */
+    int lane;             /* if not negative, all copies must use this one helper queue */
+    unsigned forbidden;
+    bool takes_rects;    /* a copy may have several rows */
+    bool continues;      /* it is one mapping of a larger range */
     bool is_shared;      /* the host can use it too */
+    bool is_host;        /* ... and does; the place only orders that after a queue */
     bool is_unsettled;   /* a copy that the application believes complete may not be */
     accel_queue_t after; /* whose earlier work must finish first */
 } accel_place_t;
+
+/* The bytes of a transfer. Holds no references. */
+typedef struct {
+    accel_place_t place; /* of one of them; the rest is set only if that is not host memory */
+    layout_t layout;     /* its offsets are addresses */
+    bool may_scatter;    /* over several allocations and kinds of memory */
+    accel_queue_t queues[ACCEL_API_COUNT];
+} accel_data_t;
 
 /* A place that is held for a transfer. */
 typedef struct {
@@ -59,6 +79,18 @@ typedef struct {
     /* Events that copies must wait for, each NULL once it has been seen. */
     void *queue_fence;    /* the work in place.after */
     void *settling_fence; /* the application's plain copies */
+} accel_part_t;
+
+/* Data that is held for a transfer. It may be moved. */
+typedef struct {
+    accel_device_t *device; /* of the first part; NULL unless the buffer is open */
+    layout_t layout;
+    size_t part_count;
+    size_t ready_parts;
+    accel_part_t only;
+    accel_part_t *parts; /* in place of that, by address */
+    bool has_host_bytes;
+    bool has_split_blocks; /* which run from one part into the next */
 } accel_buffer_t;
 
 /* Idle when zeroed. */
@@ -82,24 +114,32 @@ bool accel_is_supported(accel_api_t api);
 /* Never starts a driver, and never creates or switches a context. */
 accel_status_t accel_locate(const void *address, accel_place_t *place);
 
-/* For host memory that the API's queues can work on as well, such as pinned or managed
- * memory: makes it a device place, so that a transfer can be ordered after one of them. */
-accel_status_t accel_locate_shared(accel_api_t api, const void *address, accel_place_t *place);
+/* The same, but finds as well what only a queue can tell or use: USM and pinned memory. */
+accel_status_t accel_locate_with(const accel_queue_t queues[ACCEL_API_COUNT], const void *address,
+                                 accel_place_t *place);
 
-/* Checks that `size` bytes at a device place can be transferred, after the work in `after`. */
-accel_status_t accel_place_check(accel_place_t *place, size_t size, accel_queue_t after);
+/* Offsets to locate, among which is one in device memory if any byte of a layout that may
+ * scatter is. There are few, unless the layout has many wide gaps. The caller frees them. */
+int64_t *accel_probes(const layout_t *layout, size_t *count);
 
-/* Takes a checked place. The first in each context creates its helper queues and pins its
+/* Checks that the data can be transferred. */
+accel_status_t accel_data_check(accel_data_t *data);
+
+/* Takes checked data. The first in each context creates its helper queues and pins its
  * share of the pool. Closing is harmless after a failure, or on a zeroed buffer. */
-accel_status_t accel_buffer_open(const accel_place_t *place, accel_buffer_t *buffer);
+accel_status_t accel_buffer_open(const accel_data_t *data, accel_buffer_t *buffer);
 void accel_buffer_close(accel_buffer_t *buffer);
+
+/* Whether the buffer waits for a plain copy of the application's, which seldom takes long. */
+bool accel_buffer_is_settling(const accel_buffer_t *buffer);
 
 /* No copy may start until the buffer is ready. In this function and accel_copy_test,
  * true means that the wait is over, and *status says how it ended. */
 bool accel_buffer_test_ready(accel_buffer_t *buffer, accel_status_t *status);
 accel_status_t accel_buffer_wait_ready(accel_buffer_t *buffer);
 
-/* Once a copy has ended or failed to start, the driver no longer touches `host`, and
+/* `offset` and `size` are any range of the packed form.
+ * Once a copy has ended or failed to start, the driver no longer touches `host`, and
  * the data is visible to every queue. Testing or waiting for an idle copy succeeds. */
 accel_status_t accel_copy_start(accel_buffer_t *buffer, accel_direction_t direction, size_t offset,
                                 void *host, size_t size, accel_copy_t *copy);
@@ -109,6 +149,11 @@ accel_status_t accel_copy_wait(accel_copy_t *copy);
 /* Starts and waits. */
 accel_status_t accel_copy(accel_buffer_t *buffer, accel_direction_t direction, size_t offset,
                           void *host, size_t size);
+
+/* Copies the first `size` packed bytes without leaving the device, and waits. Returns false,
+ * having done nothing, if they must go through the host. */
+bool accel_copy_within(accel_buffer_t *to, accel_buffer_t *from, size_t size,
+                       accel_status_t *status);
 
 /* In what chunks to move `size` bytes; they fit a slot. The buffer may be NULL or closed. */
 size_t accel_chunk_size(const accel_buffer_t *buffer, size_t size);
@@ -135,5 +180,10 @@ accel_status_t accel_opencl_attach(void *mem, void **address);
 accel_status_t accel_opencl_detach(void *address);
 /* Retains nothing. */
 accel_status_t accel_opencl_address(void *mem, void **address, size_t *size);
+
+/* Makes OpenCL's own pointers known. SVM is detached like a buffer. */
+accel_status_t accel_opencl_attach_svm(void *context, void *address, size_t size);
+accel_status_t accel_opencl_attach_context(void *context);
+accel_status_t accel_opencl_detach_context(void *context);
 
 #endif

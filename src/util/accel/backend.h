@@ -9,6 +9,23 @@
 
 #include "util/accel/accel.h"
 
+/* One end of a copy. */
+typedef struct {
+    const accel_place_t *place; /* NULL: host memory */
+    uintptr_t offset;           /* in the allocation, or the host address */
+    size_t pitch;
+} accel_end_t;
+
+/* The arguments of a packing kernel. */
+typedef struct {
+    accel_direction_t direction; /* ACCEL_TO_HOST packs */
+    const accel_place_t *typed;
+    const accel_place_t *packed;
+    const accel_place_t *list; /* NULL if the shape has none */
+    pack_job_t job;
+    size_t work_items; /* more may be started */
+} accel_launch_t;
+
 /* What we keep in one context of one device. A back end's own state follows it. */
 struct accel_device {
     pinned_owner_t pool_share; /* first, for the pool's callbacks */
@@ -16,8 +33,10 @@ struct accel_device {
     const accel_backend_t *backend;
     void *context;
     uintptr_t unit;
-    bool is_cpu; /* set by open_device */
-    unsigned open_buffers;
+    bool is_cpu;      /* set by open_device */
+    size_t max_pitch; /* likewise */
+    struct packer *packer;
+    unsigned open_parts;
     unsigned queue_count;
     unsigned copies_started[2]; /* by direction */
 };
@@ -26,13 +45,16 @@ struct accel_backend {
     /* The size of the structure that begins with accel_device_t. */
     size_t device_size;
 
+    /* Whether a kernel that is given one allocation can reach the device's others. */
+    bool is_flat;
+
     bool (*is_supported)(void);
 
     /* Fills in the place if the address is this back end's, else leaves it alone. */
     accel_status_t (*locate)(const void *address, accel_place_t *place);
 
-    /* The same for accel_locate_shared. May be NULL. */
-    accel_status_t (*locate_shared)(const void *address, accel_place_t *place);
+    /* The same for what takes a queue to find. */
+    accel_status_t (*locate_with)(void *queue, const void *address, accel_place_t *place);
 
     /* Checks what only the driver knows, place->after above all. May choose the context and unit.
      */
@@ -55,12 +77,27 @@ struct accel_backend {
 
     /* Keeps the allocation alive, and sets the fences if there is work to wait for.
      * After a failure, drop is not called, but any fence is released. */
-    accel_status_t (*hold)(accel_buffer_t *buffer);
-    void (*drop)(accel_buffer_t *buffer);
+    accel_status_t (*hold)(accel_part_t *part);
+    void (*drop)(accel_part_t *part);
 
-    /* Starts a copy that needs no further call in order to finish. */
-    accel_status_t (*copy)(accel_buffer_t *buffer, unsigned queue, accel_direction_t direction,
-                           size_t offset, void *host, size_t size, void **event);
+    /* Device memory of our own, of flavour 0. With `contents` it is a block list, which
+     * comes and goes while the application's work runs, and should not wait for that. */
+    accel_status_t (*allocate)(accel_device_t *device, size_t size, const void *contents,
+                               accel_place_t *place);
+    void (*deallocate)(accel_device_t *device, const accel_place_t *place);
+
+    /* Called at most once. close_device unloads them. */
+    accel_status_t (*load_kernels)(accel_device_t *device);
+
+    /* A batch: begin, any copies and launches on one helper queue, and end, which is told how
+     * they went. If all went well, it gives an event that needs no further call in order to
+     * finish. If not, it waits for what was started. */
+    accel_status_t (*begin)(accel_device_t *device);
+    accel_status_t (*copy)(accel_device_t *device, unsigned queue, accel_end_t to, accel_end_t from,
+                           size_t width, size_t rows);
+    accel_status_t (*launch)(accel_device_t *device, unsigned queue, const accel_launch_t *launch);
+    accel_status_t (*end)(accel_device_t *device, unsigned queue, accel_status_t status,
+                          void **event);
 
     /* True if the work before the event has ended, well or badly; always so with `wait`. */
     bool (*poll)(accel_device_t *device, void *event, bool wait, accel_status_t *status);

@@ -15,7 +15,7 @@ accel_status_t accel_load_symbols(const char *soname, int flags, const accel_sym
     for (size_t i = 0; i < count; i++) {
         void *function = dlsym(library, symbols[i].name);
 
-        if (!function) {
+        if (!function && !symbols[i].is_optional) {
             dlclose(library);
             accel_warn("ignoring %s, which has no %s", soname, symbols[i].name);
             return accel_fail(ACCEL_ERR_UNSUPPORTED, "%s has no %s", soname, symbols[i].name);

@@ -5,9 +5,12 @@
 
 #include "util/status.h"
 
+#include <stdbool.h>
+
 typedef struct {
     const char *name;
     size_t offset; /* of its pointer in the table */
+    bool is_optional;
 } accel_symbol_t;
 
 /* `flags` are added to dlopen's. On success the library stays loaded for good:

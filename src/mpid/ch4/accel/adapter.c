@@ -1,4 +1,5 @@
-/* Where MPICH's UCX netmod meets the protocol: the only file here that sees its internals. */
+/* Where MPICH's UCX netmod meets the protocol: with partitioned.c, the only file here that sees
+ * its internals. */
 
 #include "mpidimpl.h"
 
@@ -113,7 +114,7 @@ static bool ended_inside_element;
 
 void MPIDI_ACCEL_unpack_finish(void *carry)
 {
-    if (carry && MPIR_Accel_unpack_end(carry) != ACCEL_OK)
+    if (carry && MPIR_Accel_unpacker_end(carry) != ACCEL_OK)
         ended_inside_element = true;
     free(carry);
 }
@@ -141,7 +142,7 @@ ucs_status_t MPIDI_ACCEL_unpack_fragment(void *buf, size_t count, MPI_Datatype d
     if (unpacker->carried == 0)
         unpacker->unpacked = offset;
     if (unpacker->unpacked + unpacker->carried != offset ||
-        MPIR_Accel_unpack(unpacker, fragment, size) != ACCEL_OK)
+        MPIR_Accel_unpacker_feed(unpacker, fragment, size) != ACCEL_OK)
         return UCS_ERR_MESSAGE_TRUNCATED;
     if (unpacker == &fresh && fresh.carried > 0)
         *carry = memcpy(accel_malloc(sizeof(fresh)), &fresh, sizeof(fresh));
@@ -215,7 +216,7 @@ int MPIDI_ACCEL_send(const void *buf, MPI_Aint count, MPI_Datatype datatype, MPI
 
     if (status != ACCEL_OK)
         return MPIR_Accel_error_code(status);
-    if (!span.place.backend && (span.has_gaps || !peer_has_invited(ep, span.size)))
+    if (!MPIR_Accel_span_is_device(&span) && (span.has_gaps || !peer_has_invited(ep, span.size)))
         return MPIR_ACCEL_DECLINED;
 
     *request = create_request(MPIR_REQUEST_KIND__SEND, comm);
@@ -240,12 +241,12 @@ int MPIDI_ACCEL_recv(void *buf, MPI_Aint count, MPI_Datatype datatype, int sourc
 
     if (status != ACCEL_OK)
         return MPIR_Accel_error_code(status);
-    if (!span.place.backend)
+    if (!MPIR_Accel_span_is_device(&span))
         return MPIR_ACCEL_DECLINED;
 
     *request = create_request(MPIR_REQUEST_KIND__RECV, comm);
     recv_t *recv = recv_create(*request, RECV_INTO_DEVICE, span.size);
-    const ucp_request_param_t param = write_behind_prepare(recv, &span.place);
+    const ucp_request_param_t param = write_behind_prepare(recv, &span.data);
     ucp_tag_t ucp_tag = MPIDI_UCX_recv_tag(tag, source, comm->recvcontext_id + context_offset);
 
     return posted(*request, ucp_tag_recv_nbx(wire_worker, recv, 1, ucp_tag,
@@ -260,12 +261,12 @@ int MPIDI_ACCEL_mrecv(void *buf, MPI_Aint count, MPI_Datatype datatype, MPIR_Req
 
     if (status != ACCEL_OK)
         return MPIR_Accel_error_code(status);
-    if (!span.place.backend)
+    if (!MPIR_Accel_span_is_device(&span))
         return MPIR_ACCEL_DECLINED;
 
     probed->accel = (MPIDI_ACCEL_request_t){.offer = probed->accel.offer, .matched = true};
     recv_t *recv = recv_create(message, RECV_INTO_DEVICE, span.size);
-    const ucp_request_param_t param = write_behind_prepare(recv, &span.place);
+    const ucp_request_param_t param = write_behind_prepare(recv, &span.data);
 
     return posted(message,
                   ucp_tag_msg_recv_nbx(wire_worker, recv, 1, probed->message_handler, &param));

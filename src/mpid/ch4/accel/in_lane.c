@@ -64,7 +64,7 @@ static bool retire_chunk(in_lane_t *lane, in_chunk_t *chunk)
     if (!chunk->is_delivering || !accel_copy_test(&chunk->copy, &status))
         return false;
     if (recv->target == RECV_INTO_HOST_WITH_GAPS && !recv->has_failed)
-        status = MPIR_Accel_unpack(&recv->unpacker, chunk->stage.host, chunk->size);
+        status = MPIR_Accel_unpacker_feed(&recv->unpacker, chunk->stage.host, chunk->size);
     recv_note_failure(recv, status);
 
     TAILQ_REMOVE(&lane->chunks, chunk, link);

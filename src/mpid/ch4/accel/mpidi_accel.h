@@ -61,6 +61,13 @@ ucs_status_t MPIDI_ACCEL_unpack_fragment(void *buf, size_t count, MPI_Datatype d
                                          void **carry);
 void MPIDI_ACCEL_unpack_finish(void *carry);
 
+/* Partitioned requests. The data is posted when all partitions are ready, or when a started
+ * receive has its sender. Ending is harmless at any time, and returns the request's error. */
+void MPIDI_ACCEL_part_init(struct MPIR_Request *request);
+void MPIDI_ACCEL_part_start(struct MPIR_Request *request);
+void MPIDI_ACCEL_part_post(struct MPIR_Request *request);
+int MPIDI_ACCEL_part_end(struct MPIR_Request *request);
+
 /* For the inline functions below. */
 void MPIDI_ACCEL_hold_datatype(struct MPIR_Datatype *datatype);
 ucs_status_t MPIDI_ACCEL_drop_datatype(struct MPIR_Datatype *datatype, ucs_status_t status);

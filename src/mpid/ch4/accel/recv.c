@@ -57,7 +57,7 @@ void recv_finish_pipeline(recv_t *recv)
 {
     id_map_remove(&in_flight, recv->id);
     if (recv->target == RECV_INTO_HOST_WITH_GAPS)
-        recv_note_failure(recv, MPIR_Accel_unpack_end(&recv->unpacker));
+        recv_note_failure(recv, MPIR_Accel_unpacker_end(&recv->unpacker));
     recv_finish(recv, ACCEL_ROUTE_PIPELINE_RECV);
 }
 

@@ -57,9 +57,9 @@ recv_t *recv_create(request_t *request, recv_target_t target, size_t capacity);
 /* UCX has completed the receive with a marker. */
 void recv_matched_marker(recv_t *recv, ucp_tag_t tag);
 
-/* Opens the place. The result describes the receive to ucp_tag_recv_nbx or
+/* Opens the data. The result describes the receive to ucp_tag_recv_nbx or
  * ucp_tag_msg_recv_nbx, whose buffer must be `recv` and whose count 1. */
-ucp_request_param_t write_behind_prepare(recv_t *recv, const accel_place_t *place);
+ucp_request_param_t write_behind_prepare(recv_t *recv, const accel_data_t *data);
 void write_behind_init(void);
 void write_behind_finalize(void);
 

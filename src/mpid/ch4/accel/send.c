@@ -145,10 +145,10 @@ static void offer(send_t *send, ucp_tag_t tag, bool is_invited)
  * But it may be behind a long kernel, and a nonblocking call must return. */
 static bool is_ready_for_eager(accel_buffer_t *buffer, accel_status_t *status)
 {
-    double deadline = buffer->settling_fence ? accel_now() + SETTLING_SECONDS : 0;
+    double deadline = accel_buffer_is_settling(buffer) ? accel_now() + SETTLING_SECONDS : 0;
 
     while (!accel_buffer_test_ready(buffer, status)) {
-        if (!buffer->settling_fence || accel_now() > deadline)
+        if (!accel_buffer_is_settling(buffer) || accel_now() > deadline)
             return false;
     }
     return *status == ACCEL_OK;
@@ -157,10 +157,10 @@ static bool is_ready_for_eager(accel_buffer_t *buffer, accel_status_t *status)
 void send_post(const MPIR_Accel_span_t *span, ucp_ep_h ep, ucp_tag_t tag, bool is_sync,
                request_t *request)
 {
-    bool is_device = span->place.backend != NULL;
+    bool is_device = MPIR_Accel_span_is_device(span);
     bool is_small = is_device && span->size <= accel_settings.eager_size;
     accel_buffer_t buffer = {0};
-    accel_status_t status = is_device ? accel_buffer_open(&span->place, &buffer) : ACCEL_OK;
+    accel_status_t status = is_device ? accel_buffer_open(&span->data, &buffer) : ACCEL_OK;
 
     if (is_small && status == ACCEL_OK && is_ready_for_eager(&buffer, &status) &&
         eager_send(&buffer, span->size, ep, tag, is_sync, request) == ACCEL_OK)

@@ -1,4 +1,4 @@
-/* Sending contiguous memory by the eager route or the pipeline.
+/* Sending by the eager route or the pipeline.
  *
  * Either way the tagged message, which UCX matches, leaves before the MPI call returns.
  * That is what keeps MPI's order, whatever the sizes and the kinds of memory.

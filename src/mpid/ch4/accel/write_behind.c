@@ -180,10 +180,10 @@ static void on_complete(void *ucp_request, ucs_status_t status, const ucp_tag_re
     ucp_request_free(ucp_request);
 }
 
-ucp_request_param_t write_behind_prepare(recv_t *recv, const accel_place_t *place)
+ucp_request_param_t write_behind_prepare(recv_t *recv, const accel_data_t *data)
 {
     recv->task.run = drain;
-    recv_note_failure(recv, accel_buffer_open(place, &recv->buffer));
+    recv_note_failure(recv, accel_buffer_open(data, &recv->buffer));
     /* An immediate completion would not tell us the tag. */
     return (ucp_request_param_t){
         .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |

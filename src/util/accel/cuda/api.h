@@ -1,20 +1,39 @@
 /* The part of the CUDA Driver API that we use, so that no toolkit is needed to build.
- * All of it is in CUDA 11.0. test/unit/cuda_abi.c holds it against cuda.h. */
+ * CUDA 11.0 has all that is not optional. test/unit/cuda_abi.c holds it against cuda.h. */
 
 #ifndef UTIL_ACCEL_CUDA_API_H
 #define UTIL_ACCEL_CUDA_API_H
 
 #include <stddef.h>
 
+/* One side of CUDA_MEMCPY2D. */
+typedef struct {
+    size_t x, y;
+    unsigned memory_type;
+    const void *host;
+    unsigned long long device;
+    void *array;
+    size_t pitch;
+} cuda_rect_end_t;
+
+typedef struct {
+    cuda_rect_end_t from, to;
+    size_t width, rows;
+} cuda_rect_copy_t;
+
 /* With cuda.h included first, its own types are used. */
 #ifndef CUDA_VERSION
 typedef unsigned CUresult;
 typedef unsigned CUpointer_attribute;
+typedef unsigned CUdevice_attribute;
 typedef int CUdevice;
 typedef unsigned long long CUdeviceptr;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUevent_st *CUevent;
+typedef struct CUfunc_st *CUfunction;
+typedef struct CUmod_st *CUmodule;
 typedef struct CUstream_st *CUstream;
+typedef cuda_rect_copy_t CUDA_MEMCPY2D;
 #endif
 
 #define CUDA_LEGACY_STREAM ((CUstream) 1)
@@ -31,6 +50,8 @@ typedef struct CUstream_st *CUstream;
     X(CUDA_ERROR_INVALID_CONTEXT, 201)                                                             \
     X(CUDA_ERROR_NOT_READY, 600)                                                                   \
     X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                                                        \
+    X(CUDA_ERROR_NOT_SUPPORTED, 801)                                                               \
+    X(CU_DEVICE_ATTRIBUTE_MAX_PITCH, 11)                                                           \
     X(CU_EVENT_DISABLE_TIMING, 2)                                                                  \
     X(CU_MEMHOSTREGISTER_PORTABLE, 1)                                                              \
     X(CU_MEMORYTYPE_HOST, 1)                                                                       \
@@ -43,6 +64,8 @@ typedef struct CUstream_st *CUstream;
     X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                                                      \
     X(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                                                   \
     X(CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                                                         \
+    X(CU_POINTER_ATTRIBUTE_MAPPING_SIZE, 18)                                                       \
+    X(CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, 19)                                                  \
     X(CU_STREAM_NON_BLOCKING, 1)
 
 #ifndef CUDA_VERSION
@@ -55,10 +78,15 @@ enum {
 /* X(name without "cu", version suffix of the symbol, parameters). All return CUresult.
  * Where there is a suffix, the bare symbol is an older ABI. */
 #define CUDA_FUNCTIONS(X)                                                                          \
+    X(CtxGetCurrent, , CUcontext *)                                                                \
+    X(CtxGetDevice, , CUdevice *)                                                                  \
+    X(CtxGetStreamPriorityRange, , int *, int *)                                                   \
     X(CtxPopCurrent, _v2, CUcontext *)                                                             \
     X(CtxPushCurrent, _v2, CUcontext)                                                              \
     X(DeviceGet, , CUdevice *, int)                                                                \
+    X(DeviceGetAttribute, , int *, CUdevice_attribute, CUdevice)                                   \
     X(DeviceGetCount, , int *)                                                                     \
+    X(DevicePrimaryCtxGetState, , CUdevice, unsigned *, int *)                                     \
     X(DevicePrimaryCtxRelease, _v2, CUdevice)                                                      \
     X(DevicePrimaryCtxRetain, , CUcontext *, CUdevice)                                             \
     X(DriverGetVersion, , int *)                                                                   \
@@ -68,24 +96,36 @@ enum {
     X(EventRecord, , CUevent, CUstream)                                                            \
     X(EventSynchronize, , CUevent)                                                                 \
     X(GetErrorName, , CUresult, const char **)                                                     \
+    X(LaunchKernel, , CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,      \
+      unsigned, CUstream, void **, void **)                                                        \
     X(MemAlloc, _v2, CUdeviceptr *, size_t)                                                        \
     X(MemFree, _v2, CUdeviceptr)                                                                   \
     X(MemHostRegister, _v2, void *, size_t, unsigned)                                              \
     X(MemHostUnregister, , void *)                                                                 \
+    X(Memcpy2DAsync, _v2, const CUDA_MEMCPY2D *, CUstream)                                         \
     X(MemcpyAsync, , CUdeviceptr, CUdeviceptr, size_t, CUstream)                                   \
     X(MemcpyDtoHAsync, _v2, void *, CUdeviceptr, size_t, CUstream)                                 \
     X(MemcpyHtoDAsync, _v2, CUdeviceptr, const void *, size_t, CUstream)                           \
+    X(ModuleGetFunction, , CUfunction *, CUmodule, const char *)                                   \
+    X(ModuleLoadData, , CUmodule *, const void *)                                                  \
+    X(ModuleUnload, , CUmodule)                                                                    \
     X(PointerGetAttributes, , unsigned, CUpointer_attribute *, void **, CUdeviceptr)               \
     X(PointerSetAttribute, , const void *, CUpointer_attribute, CUdeviceptr)                       \
-    X(StreamCreate, , CUstream *, unsigned)                                                        \
+    X(StreamCreateWithPriority, , CUstream *, unsigned, int)                                       \
     X(StreamDestroy, _v2, CUstream)                                                                \
     X(StreamGetCtx, , CUstream, CUcontext *)                                                       \
     X(StreamQuery, , CUstream)                                                                     \
     X(StreamSynchronize, , CUstream)
 
+/* NULL before CUDA 11.2. */
+#define CUDA_OPTIONAL_FUNCTIONS(X)                                                                 \
+    X(MemAllocAsync, , CUdeviceptr *, size_t, CUstream)                                            \
+    X(MemFreeAsync, , CUdeviceptr, CUstream)
+
 #define CUDA_DECLARE_FUNCTION(name, suffix, ...) CUresult (*(name))(__VA_ARGS__);
 typedef struct {
     CUDA_FUNCTIONS(CUDA_DECLARE_FUNCTION)
+    CUDA_OPTIONAL_FUNCTIONS(CUDA_DECLARE_FUNCTION)
 } cuda_api_t;
 
 #endif

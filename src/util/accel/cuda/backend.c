@@ -1,6 +1,6 @@
-/* The CUDA back end. */
+/* The CUDA back end: devices, pinning, events and ordering. */
 
-#include "util/accel/cuda/pointer.h"
+#include "util/accel/cuda/device.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -19,39 +19,6 @@ typedef struct settling {
     void *event;
 } settling_t;
 
-typedef struct {
-    accel_device_t base;
-    CUcontext context;
-    bool retains_primary;
-    CUdevice primary_device;
-
-    /* An allocation that lives exactly as long as the context. A reset keeps the
-     * context's handle and a destroyed one must not be queried, but this can be. */
-    CUdeviceptr canary;
-    unsigned long long canary_id;
-
-    CUstream *helpers;
-    SLIST_HEAD(, event) spare_events;
-    STAILQ_HEAD(, settling) settling; /* oldest first */
-} cuda_device_t;
-
-static cuda_device_t *cuda_device(accel_device_t *device)
-{
-    return (cuda_device_t *) device;
-}
-
-static accel_status_t enter(cuda_device_t *device)
-{
-    return CUDA_CALL(CtxPushCurrent, device->context);
-}
-
-static void leave(void)
-{
-    CUcontext popped;
-
-    cu.CtxPopCurrent(&popped);
-}
-
 static void release_event(accel_device_t *base, void *event)
 {
     SLIST_INSERT_HEAD(&cuda_device(base)->spare_events, (event_t *) event, link);
@@ -68,13 +35,16 @@ static void forget_oldest_settling(cuda_device_t *device)
 
 /* Devices */
 
-/* Pool and VMM memory belong to a device but to no context. */
+/* For pool and VMM memory on a device where the program has no context. */
 static accel_status_t retain_primary(cuda_device_t *device)
 {
     accel_status_t status = CUDA_CALL(DeviceGet, &device->primary_device, (int) device->base.unit);
+    CUcontext primary = NULL;
 
     if (status == ACCEL_OK)
-        status = CUDA_CALL(DevicePrimaryCtxRetain, &device->context, device->primary_device);
+        status = CUDA_CALL(DevicePrimaryCtxRetain, &primary, device->primary_device);
+    device->base.context = primary;
+    device->base.unit = 0;
     device->retains_primary = status == ACCEL_OK;
     return status;
 }
@@ -93,8 +63,18 @@ static accel_status_t create_resources(cuda_device_t *device)
         return status;
     }
 
+    /* Without these two answers, we only do without 2D copies and priority. */
+    int max_pitch = 0, least_priority = 0, priority = 0;
+    CUdevice handle;
+    if (cu.CtxGetDevice(&handle) == CUDA_SUCCESS)
+        cu.DeviceGetAttribute(&max_pitch, CU_DEVICE_ATTRIBUTE_MAX_PITCH, handle);
+    device->base.max_pitch = max_pitch;
+    /* A message should not wait for all the blocks of the program's kernels. */
+    cu.CtxGetStreamPriorityRange(&least_priority, &priority);
+
     for (unsigned i = 0; status == ACCEL_OK && i < device->base.queue_count; i++)
-        status = CUDA_CALL(StreamCreate, &device->helpers[i], CU_STREAM_NON_BLOCKING);
+        status = CUDA_CALL(StreamCreateWithPriority, &device->helpers[i], CU_STREAM_NON_BLOCKING,
+                           priority);
     return status;
 }
 
@@ -103,16 +83,15 @@ static accel_status_t open_device(accel_device_t *base)
     cuda_device_t *device = cuda_device(base);
 
     device->helpers = accel_zalloc(base->queue_count * sizeof(CUstream));
-    device->context = base->context;
     STAILQ_INIT(&device->settling);
 
-    accel_status_t status = device->context ? ACCEL_OK : retain_primary(device);
+    accel_status_t status = device->base.context ? ACCEL_OK : retain_primary(device);
     if (status == ACCEL_OK)
-        status = enter(device);
+        status = cuda_enter(device);
     if (status != ACCEL_OK)
         return status;
     status = create_resources(device);
-    leave();
+    cuda_leave();
     return status;
 }
 
@@ -125,21 +104,15 @@ static bool is_alive(accel_device_t *base)
     return device->canary != 0;
 }
 
-/* For cleaning up, which has nothing to do if the context is gone. */
-static bool enter_if_alive(cuda_device_t *device)
-{
-    return is_alive(&device->base) && cu.CtxPushCurrent(device->context) == CUDA_SUCCESS;
-}
-
 static void drain_device(accel_device_t *base)
 {
     cuda_device_t *device = cuda_device(base);
 
-    if (!enter_if_alive(device))
+    if (!cuda_enter_if_alive(device))
         return;
     for (unsigned i = 0; i < base->queue_count; i++)
         cu.StreamSynchronize(device->helpers[i]);
-    leave();
+    cuda_leave();
 }
 
 static void close_device(accel_device_t *base)
@@ -149,13 +122,15 @@ static void close_device(accel_device_t *base)
 
     while (!STAILQ_EMPTY(&device->settling))
         forget_oldest_settling(device);
-    if (enter_if_alive(device)) {
+    if (cuda_enter_if_alive(device)) {
         SLIST_FOREACH (event, &device->spare_events, link)
             cu.EventDestroy(event->handle);
         for (unsigned i = 0; i < base->queue_count && device->helpers[i]; i++)
             cu.StreamDestroy(device->helpers[i]);
+        if (device->module)
+            cu.ModuleUnload(device->module);
         cu.MemFree(device->canary);
-        leave();
+        cuda_leave();
     }
     if (device->retains_primary)
         cu.DevicePrimaryCtxRelease(device->primary_device);
@@ -179,10 +154,10 @@ static accel_status_t pin(accel_device_t *base, pinned_memory_t *memory)
     if (host == MAP_FAILED)
         return accel_fail(ACCEL_ERR_TRANSFER, "cannot map %zu bytes", memory->size);
 
-    accel_status_t status = enter(cuda_device(base));
+    accel_status_t status = cuda_enter(cuda_device(base));
     if (status == ACCEL_OK) {
         status = CUDA_CALL(MemHostRegister, host, memory->size, CU_MEMHOSTREGISTER_PORTABLE);
-        leave();
+        cuda_leave();
     }
     if (status == ACCEL_OK)
         memory->host = host;
@@ -193,9 +168,9 @@ static accel_status_t pin(accel_device_t *base, pinned_memory_t *memory)
 
 static void unpin(accel_device_t *base, const pinned_memory_t *memory)
 {
-    if (enter_if_alive(cuda_device(base))) {
+    if (cuda_enter_if_alive(cuda_device(base))) {
         cu.MemHostUnregister(memory->host);
-        leave();
+        cuda_leave();
     }
     munmap(memory->host, memory->size);
 }
@@ -234,11 +209,11 @@ static bool poll_event(accel_device_t *base, void *polled, bool wait, accel_stat
     event_t *event = polled;
     bool has_ended = true;
 
-    *status = enter(cuda_device(base));
+    *status = cuda_enter(cuda_device(base));
     if (*status == ACCEL_OK) {
         CUresult result = wait ? cu.EventSynchronize(event->handle) : cu.EventQuery(event->handle);
 
-        leave();
+        cuda_leave();
         has_ended = result != CUDA_ERROR_NOT_READY || wait;
         if (has_ended)
             *status = cuda_status(wait ? "cuEventSynchronize" : "cuEventQuery", result);
@@ -249,27 +224,7 @@ static bool poll_event(accel_device_t *base, void *polled, bool wait, accel_stat
     return has_ended;
 }
 
-/* Buffers */
-
-static accel_status_t check(accel_place_t *place)
-{
-    CUcontext context;
-
-    /* The default streams have the smallest handles, and exist in every context. */
-    if (!place->after.is_set ||
-        (uintptr_t) place->after.handle <= (uintptr_t) CUDA_PER_THREAD_STREAM)
-        return ACCEL_OK;
-    if (cu.StreamGetCtx(place->after.handle, &context) != CUDA_SUCCESS)
-        return accel_fail(ACCEL_ERR_ARGUMENT, "%p is not a CUDA stream", place->after.handle);
-    if (place->is_shared) {
-        place->context = context;
-        place->unit = 0;
-    } else if (place->context && context != place->context) {
-        return accel_fail(ACCEL_ERR_ARGUMENT,
-                          "the CUDA stream belongs to another context than the buffer");
-    }
-    return ACCEL_OK;
-}
+/* Parts */
 
 static bool is_settling(cuda_device_t *device, uintptr_t allocation)
 {
@@ -302,9 +257,9 @@ static accel_status_t add_settling(cuda_device_t *device, uintptr_t allocation)
 /* A plain cuMemcpy or cuMemset may return with its data in flight on a default stream, and
  * our helpers would overtake it. SYNC_MEMOPS makes later ones wait. Until the earlier ones
  * have landed, transfers go behind the per-thread stream, which waits for the legacy one. */
-static accel_status_t settle(cuda_device_t *device, accel_buffer_t *buffer)
+static accel_status_t settle(cuda_device_t *device, accel_part_t *part)
 {
-    const accel_place_t *place = &buffer->place;
+    const accel_place_t *place = &part->place;
     const unsigned on = 1;
 
     if (!is_settling(device, place->allocation) && !place->is_unsettled)
@@ -321,64 +276,56 @@ static accel_status_t settle(cuda_device_t *device, accel_buffer_t *buffer)
     accel_status_t status = is_first ? add_settling(device, place->allocation) : ACCEL_OK;
     if (status != ACCEL_OK)
         return status;
-    return record(device, CUDA_PER_THREAD_STREAM, false, &buffer->settling_fence);
+    return record(device, CUDA_PER_THREAD_STREAM, false, &part->settling_fence);
 }
 
-static accel_status_t hold(accel_buffer_t *buffer)
+static accel_status_t hold(accel_part_t *part)
 {
-    cuda_device_t *device = cuda_device(buffer->device);
-    const accel_queue_t *after = &buffer->place.after;
+    cuda_device_t *device = cuda_device(part->device);
+    const accel_queue_t *after = &part->place.after;
 
-    if (!after->is_set && !buffer->place.is_unsettled && STAILQ_EMPTY(&device->settling))
+    if (!after->is_set && !part->place.is_unsettled && STAILQ_EMPTY(&device->settling))
         return ACCEL_OK;
 
-    accel_status_t status = enter(device);
+    accel_status_t status = cuda_enter(device);
     if (status != ACCEL_OK)
         return status;
-    status = settle(device, buffer);
+    status = settle(device, part);
     if (status == ACCEL_OK && after->is_set && cu.StreamQuery(after->handle) != CUDA_SUCCESS)
-        status = record(device, after->handle, false, &buffer->queue_fence);
-    leave();
+        status = record(device, after->handle, false, &part->queue_fence);
+    cuda_leave();
     return status;
 }
 
-static void drop(accel_buffer_t *buffer)
+static void drop(accel_part_t *part)
 {
-    (void) buffer; /* CUDA allocations are not counted */
+    (void) part; /* CUDA allocations are not counted */
 }
 
-static accel_status_t copy(accel_buffer_t *buffer, unsigned queue, accel_direction_t direction,
-                           size_t offset, void *host, size_t size, void **event)
+static accel_status_t begin(accel_device_t *device)
 {
-    cuda_device_t *device = cuda_device(buffer->device);
-    CUdeviceptr address = buffer->place.allocation + offset;
-    CUstream stream = device->helpers[queue];
+    return cuda_enter(cuda_device(device));
+}
 
-    accel_status_t status = enter(device);
-    if (status != ACCEL_OK)
-        return status;
-    if (buffer->place.is_shared && direction == ACCEL_TO_HOST)
-        status = CUDA_CALL(MemcpyAsync, (CUdeviceptr) host, address, size, stream);
-    else if (buffer->place.is_shared)
-        status = CUDA_CALL(MemcpyAsync, address, (CUdeviceptr) host, size, stream);
-    else if (direction == ACCEL_TO_HOST)
-        status = CUDA_CALL(MemcpyDtoHAsync, host, address, size, stream);
-    else
-        status = CUDA_CALL(MemcpyHtoDAsync, address, host, size, stream);
+static accel_status_t end(accel_device_t *base, unsigned queue, accel_status_t status, void **event)
+{
+    cuda_device_t *device = cuda_device(base);
+
     if (status == ACCEL_OK)
-        status = record(device, stream, true, event);
+        status = record(device, device->helpers[queue], true, event);
     if (status != ACCEL_OK)
-        cu.StreamSynchronize(stream);
-    leave();
+        cu.StreamSynchronize(device->helpers[queue]);
+    cuda_leave();
     return status;
 }
 
 const accel_backend_t accel_cuda_backend = {
     .device_size = sizeof(cuda_device_t),
+    .is_flat = true,
     .is_supported = cuda_driver_is_installed,
     .locate = cuda_locate,
-    .locate_shared = cuda_locate_shared,
-    .check = check,
+    .locate_with = cuda_locate_pinned,
+    .check = cuda_check,
     .open_device = open_device,
     .drain_device = drain_device,
     .close_device = close_device,
@@ -388,7 +335,13 @@ const accel_backend_t accel_cuda_backend = {
     .unpin = unpin,
     .hold = hold,
     .drop = drop,
-    .copy = copy,
+    .allocate = cuda_allocate,
+    .deallocate = cuda_deallocate,
+    .load_kernels = cuda_load_kernels,
+    .begin = begin,
+    .copy = cuda_copy,
+    .launch = cuda_launch,
+    .end = end,
     .poll = poll_event,
     .release_event = release_event,
 };

@@ -5,14 +5,17 @@
 
 #include <dlfcn.h>
 
-#define CUDA_SYMBOL(name, suffix, ...) {"cu" #name #suffix, offsetof(cuda_api_t, name)},
+#define CUDA_SYMBOL(name, suffix, ...) {"cu" #name #suffix, offsetof(cuda_api_t, name), false},
+#define CUDA_OPTIONAL_SYMBOL(name, suffix, ...)                                                    \
+    {"cu" #name #suffix, offsetof(cuda_api_t, name), true},
 
 cuda_api_t cu;
 atomic_bool cuda_driver_is_loaded;
 
 static bool load(int flags, cuda_api_t *api)
 {
-    static const accel_symbol_t symbols[] = {CUDA_FUNCTIONS(CUDA_SYMBOL)};
+    static const accel_symbol_t symbols[] = {CUDA_FUNCTIONS(CUDA_SYMBOL)
+                                                 CUDA_OPTIONAL_FUNCTIONS(CUDA_OPTIONAL_SYMBOL)};
 
     return accel_load_symbols("libcuda.so.1", flags, symbols, sizeof(symbols) / sizeof(*symbols),
                               api) == ACCEL_OK;

@@ -1,21 +1,8 @@
 #include "util/accel/cuda/pointer.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
+#include "util/host_memory.h"
 
-/* The kernel reports a bad address, where reading it ourselves would crash. */
-static bool host_can_read(const void *address)
-{
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return false;
-    bool is_readable = write(ends[1], address, 1) == 1 || errno != EFAULT;
-    close(ends[0]);
-    close(ends[1]);
-    return is_readable;
-}
+#include <sys/param.h>
 
 /* Host messages must go on working after the driver has failed or shut down. */
 static accel_status_t locate_without_driver(const void *address, CUresult result)
@@ -31,6 +18,26 @@ static accel_status_t locate_without_driver(const void *address, CUresult result
             return ACCEL_OK;
         return cuda_status("cuPointerGetAttributes", result);
     }
+}
+
+/* Memory without a context may be a reserved range, with holes and with mappings on several
+ * devices. A driver that is too old to say leaves us with the whole range. */
+static void narrow_to_mapping(uintptr_t address, accel_place_t *place)
+{
+    static CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR,
+                                               CU_POINTER_ATTRIBUTE_MAPPING_SIZE};
+    CUdeviceptr base = 0;
+    size_t size = 0;
+    void *values[] = {&base, &size};
+
+    if (cu.PointerGetAttributes(2, attributes, values, address) != CUDA_SUCCESS ||
+        address - base >= size)
+        return;
+
+    uintptr_t range_end = place->start + place->size;
+    place->continues = base + size < range_end;
+    place->allocation = place->true_start = place->start = MAX(place->start, base);
+    place->size = MIN(range_end, base + size) - place->start;
 }
 
 static accel_status_t describe(const void *address, unsigned type, accel_place_t *place)
@@ -55,7 +62,7 @@ static accel_status_t describe(const void *address, unsigned type, accel_place_t
 
     /* A program may pin any part of a host buffer, so those bounds say nothing. */
     if (type == CU_MEMORYTYPE_HOST) {
-        base = (CUdeviceptr) address;
+        base = 0;
         size = PTRDIFF_MAX;
     }
     *place = (accel_place_t){
@@ -64,17 +71,22 @@ static accel_status_t describe(const void *address, unsigned type, accel_place_t
         .context = context,
         .unit = context ? 0 : (uintptr_t) ordinal,
         .allocation = base,
-        .allocation_size = size,
-        .offset = (uintptr_t) address - base,
+        .start = base,
+        .true_start = base,
+        .size = size,
         .lane = -1,
+        .takes_rects = !is_managed,
+        .is_host = type == CU_MEMORYTYPE_HOST,
         .is_shared = is_managed || type == CU_MEMORYTYPE_HOST,
         .is_unsettled = !has_sync_memops && type == CU_MEMORYTYPE_DEVICE,
     };
+    if (!context && !place->is_shared)
+        narrow_to_mapping((uintptr_t) address, place);
     return ACCEL_OK;
 }
 
 /* Asks for as little as possible first, since every host message comes through here. */
-static accel_status_t locate(const void *address, bool wants_shared, accel_place_t *place)
+static accel_status_t locate(const void *address, unsigned wanted_type, accel_place_t *place)
 {
     CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
     unsigned type = 0;
@@ -86,23 +98,73 @@ static accel_status_t locate(const void *address, bool wants_shared, accel_place
     CUresult result = cu.PointerGetAttributes(1, &attribute, &value, (CUdeviceptr) address);
     if (result != CUDA_SUCCESS)
         return locate_without_driver(address, result);
-    if (type != CU_MEMORYTYPE_DEVICE && !(wants_shared && type == CU_MEMORYTYPE_HOST))
-        return ACCEL_OK;
-
-    accel_status_t status = describe(address, type, place);
-    if (status == ACCEL_OK && place->is_shared != wants_shared)
-        place->backend = NULL;
-    return status;
+    return type == wanted_type ? describe(address, type, place) : ACCEL_OK;
 }
 
 accel_status_t cuda_locate(const void *address, accel_place_t *place)
 {
-    return locate(address, false, place);
+    return locate(address, CU_MEMORYTYPE_DEVICE, place);
 }
 
-accel_status_t cuda_locate_shared(const void *address, accel_place_t *place)
+accel_status_t cuda_locate_pinned(void *stream, const void *address, accel_place_t *place)
 {
-    return locate(address, true, place);
+    (void) stream;
+    return locate(address, CU_MEMORYTYPE_HOST, place);
+}
+
+static bool is_on_device(CUcontext context, CUdevice device)
+{
+    CUdevice its_device;
+
+    if (!context || cu.CtxPushCurrent(context) != CUDA_SUCCESS)
+        return false;
+    bool is_on_it = cu.CtxGetDevice(&its_device) == CUDA_SUCCESS && its_device == device;
+    cu.CtxPopCurrent(&context);
+    return is_on_it;
+}
+
+/* For pool and VMM memory, which any context of its device can use: one that the program
+ * has already, or NULL. */
+static CUcontext context_on(int ordinal, CUcontext named)
+{
+    CUcontext context = NULL;
+    CUdevice device;
+    unsigned flags;
+    int is_active = 0;
+
+    if (cu.DeviceGet(&device, ordinal) != CUDA_SUCCESS)
+        return NULL;
+    if (is_on_device(named, device))
+        return named;
+    cu.DevicePrimaryCtxGetState(device, &flags, &is_active);
+    if (is_active && cu.DevicePrimaryCtxRetain(&context, device) == CUDA_SUCCESS) {
+        cu.DevicePrimaryCtxRelease(device);
+        return context;
+    }
+    return cu.CtxGetCurrent(&context) == CUDA_SUCCESS && is_on_device(context, device) ? context
+                                                                                       : NULL;
+}
+
+accel_status_t cuda_check(accel_place_t *place)
+{
+    CUcontext named = NULL;
+
+    /* The default streams have the smallest handles, and exist in every context. */
+    if (place->after.is_set &&
+        (uintptr_t) place->after.handle > (uintptr_t) CUDA_PER_THREAD_STREAM &&
+        cu.StreamGetCtx(place->after.handle, &named) != CUDA_SUCCESS)
+        return accel_fail(ACCEL_ERR_ARGUMENT, "%p is not a CUDA stream", place->after.handle);
+
+    if (place->is_shared && named)
+        place->context = named;
+    if (!place->context)
+        place->context = context_on((int) place->unit, named);
+    if (place->context)
+        place->unit = 0;
+    if (named && named != place->context)
+        return accel_fail(ACCEL_ERR_ARGUMENT,
+                          "the CUDA stream belongs to another context than the buffer");
+    return ACCEL_OK;
 }
 
 CUresult cuda_buffer_id(CUdeviceptr address, unsigned long long *id)

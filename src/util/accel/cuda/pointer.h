@@ -7,7 +7,8 @@
 #include "util/accel/cuda/driver.h"
 
 accel_status_t cuda_locate(const void *address, accel_place_t *place);
-accel_status_t cuda_locate_shared(const void *address, accel_place_t *place);
+accel_status_t cuda_locate_pinned(void *stream, const void *address, accel_place_t *place);
+accel_status_t cuda_check(accel_place_t *place);
 
 /* Unique to one allocation for the life of the process; 0 if there is none at the address. */
 CUresult cuda_buffer_id(CUdeviceptr address, unsigned long long *id);

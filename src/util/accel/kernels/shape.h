@@ -11,7 +11,7 @@
 #include "util/accel/kernels/dialect.h"
 #endif
 
-#define SHAPE_RANK 4
+#define SHAPE_RANK 5
 
 typedef struct {
     int64_t origin;             /* of the first cell */
@@ -68,6 +68,7 @@ FUNCTION void run_enter_cell(run_t *run, const shape_t *shape)
     run->block_size = shape->cell_size;
     run->stride = shape->stride[0];
     for (int dim = 0; dim < SHAPE_RANK; dim++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no count is 0 */
         uint64_t outer = cell < shape->count[dim] ? 0 : cell / shape->count[dim];
         uint64_t index = cell - outer * shape->count[dim];
 
@@ -131,9 +132,9 @@ FUNCTION run_t shape_run_at(shape_t shape, GLOBAL const int64_t *list, uint64_t 
 
 /* What one launch of a packing kernel does. */
 typedef struct {
-    shape_t shape;          /* relative to the allocation */
-    uint64_t window;        /* blocks that start outside the allocation's first bytes are left out */
-    uint64_t first, end;    /* the range of the packed form */
+    shape_t shape;       /* relative to the allocation */
+    uint64_t window;     /* blocks that start outside the allocation's first bytes are left out */
+    uint64_t first, end; /* the range of the packed form */
     uint64_t packed_offset; /* where `first` is in the packed allocation */
     uint64_t width;         /* of each access: divides every address and size */
     uint64_t grain;         /* bytes for each work item */

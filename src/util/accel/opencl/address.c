@@ -10,17 +10,14 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-/* Reserved beyond each buffer, so that a pointer past its end gets an error, not a crash. */
+/* Reserved on both sides of a buffer, so that a pointer outside it gets an error, not a crash. */
 #define GUARD_SIZE ((size_t) 1 << 20)
 
 typedef struct range {
-    uint64_t mem; /* the cl_mem, first for the id_map */
+    uint64_t mem; /* the cl_mem, first for the id_map; 0 for SVM */
     LIST_ENTRY(range) link;
-    uintptr_t start;
-    size_t size;
-    cl_context context;
-    cl_device_id device;
-    int lane;
+    uintptr_t low, high; /* with its guards */
+    accel_place_t place;
     atomic_uint attachments;
     atomic_bool is_tagged; /* has been named by a datatype, and so needs no attachment */
 } range_t;
@@ -35,19 +32,22 @@ static struct {
     unsigned next_lane;
 } ranges = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-/* Ranges are disjoint; an address is looked up as a range that has only a start. */
+/* Ranges are disjoint, so one that overlaps another compares equal to it. */
 static int compare_addresses(const void *sought, const void *member)
 {
     const range_t *key = sought, *range = member;
 
-    return key->start < range->start ? -1 : key->start >= range->start + range->size + GUARD_SIZE;
+    return key->high <= range->low ? -1 : key->low >= range->high;
 }
 
-static range_t *range_at(const void *address)
+static range_t *range_over(const void *address, size_t size)
 {
-    range_t key = {.start = (uintptr_t) address};
-    range_t *const *node = tfind(&key, &ranges.by_address, compare_addresses);
+    range_t key;
 
+    key.low = (uintptr_t) address;
+    key.high = key.low + size;
+
+    range_t *const *node = tfind(&key, &ranges.by_address, compare_addresses);
     return node ? *node : NULL;
 }
 
@@ -56,14 +56,15 @@ static range_t *range_of(cl_mem mem, bool *is_address)
 {
     pthread_mutex_lock(&ranges.lock);
     range_t *range = id_map_find(&ranges.by_mem, (uintptr_t) mem);
-    *is_address = !range && range_at(mem);
+    *is_address = !range && range_over(mem, 1);
     pthread_mutex_unlock(&ranges.lock);
     return range;
 }
 
 static void free_range(range_t *range)
 {
-    munmap((void *) range->start, range->size + GUARD_SIZE);
+    if (range->mem)
+        munmap((void *) range->low, range->high - range->low);
     free(range);
 }
 
@@ -72,7 +73,8 @@ static void forget_range(cl_mem mem, void *forgotten)
     range_t *range = forgotten;
 
     pthread_mutex_lock(&ranges.lock);
-    id_map_remove(&ranges.by_mem, (uintptr_t) mem);
+    if (mem)
+        id_map_remove(&ranges.by_mem, (uintptr_t) mem);
     tdelete(range, &ranges.by_address, compare_addresses);
     LIST_REMOVE(range, link);
     ranges.count--;
@@ -83,7 +85,8 @@ static void forget_range(cl_mem mem, void *forgotten)
 static void remember_range(range_t *range)
 {
     pthread_mutex_lock(&ranges.lock);
-    id_map_add(&ranges.by_mem, &range->mem);
+    if (range->mem)
+        id_map_add(&ranges.by_mem, &range->mem);
     if (!tsearch(range, &ranges.by_address, compare_addresses))
         accel_die("out of host memory");
     LIST_INSERT_HEAD(&ranges.all, range, link);
@@ -92,19 +95,9 @@ static void remember_range(range_t *range)
     accel_gate_open();
 }
 
-static accel_status_t first_device(cl_context context, cl_device_id *device)
+static int new_lane(void)
 {
-    size_t size = 0;
-    accel_status_t status =
-        OPENCL_CALL(GetContextInfo, context, CL_CONTEXT_DEVICES, 0, NULL, &size);
-
-    if (status != ACCEL_OK)
-        return status;
-    cl_device_id *devices = accel_zalloc(size);
-    status = OPENCL_CALL(GetContextInfo, context, CL_CONTEXT_DEVICES, size, devices, NULL);
-    *device = devices[0];
-    free(devices);
-    return status;
+    return (int) (ranges.next_lane++ % INT_MAX);
 }
 
 static bool query(cl_mem mem, cl_uint what, size_t size, void *value)
@@ -112,42 +105,74 @@ static bool query(cl_mem mem, cl_uint what, size_t size, void *value)
     return cl.GetMemObjectInfo(mem, what, size, value, NULL) == CL_SUCCESS;
 }
 
-static accel_status_t describe(cl_mem mem, range_t *range)
+static unsigned forbidden_by(cl_bitfield flags)
+{
+    unsigned forbidden = 0;
+
+    if (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY))
+        forbidden |= ACCEL_NO_HOST_COPY(ACCEL_TO_HOST);
+    if (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY))
+        forbidden |= ACCEL_NO_HOST_COPY(ACCEL_TO_DEVICE);
+    if (flags & CL_MEM_WRITE_ONLY)
+        forbidden |= ACCEL_NO_KERNEL(ACCEL_TO_HOST);
+    if (flags & CL_MEM_READ_ONLY)
+        forbidden |= ACCEL_NO_KERNEL(ACCEL_TO_DEVICE);
+    return forbidden;
+}
+
+static accel_status_t describe(cl_mem mem, accel_place_t *place)
 {
     cl_uint type;
     cl_bitfield flags;
+    cl_device_id device = NULL;
 
+    /* A buffer over the program's own memory is only as aligned as that. */
     if (!query(mem, CL_MEM_TYPE, sizeof(type), &type) ||
         !query(mem, CL_MEM_FLAGS, sizeof(flags), &flags) ||
-        !query(mem, CL_MEM_SIZE, sizeof(range->size), &range->size) ||
-        !query(mem, CL_MEM_CONTEXT, sizeof(cl_context), &range->context))
+        !query(mem, CL_MEM_SIZE, sizeof(place->size), &place->size) ||
+        !query(mem, CL_MEM_HOST_PTR, sizeof(place->true_start), &place->true_start) ||
+        !query(mem, CL_MEM_CONTEXT, sizeof(cl_context), &place->context))
         return accel_fail(ACCEL_ERR_BUFFER, "%p is not a valid cl_mem", (void *) mem);
     if (type != CL_MEM_OBJECT_BUFFER)
         return accel_fail(ACCEL_ERR_UNSUPPORTED, "the cl_mem is an image or a pipe, not a buffer");
-    if (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY))
-        return accel_fail(ACCEL_ERR_UNSUPPORTED,
-                          "the cl_mem was created with CL_MEM_HOST_NO_ACCESS, "
-                          "CL_MEM_HOST_READ_ONLY or CL_MEM_HOST_WRITE_ONLY");
-    return first_device(range->context, &range->device);
+
+    accel_status_t status = opencl_first_device(place->context, &device);
+    place->unit = (uintptr_t) device;
+    place->forbidden |= forbidden_by(flags);
+    return status;
 }
 
-static accel_status_t add_range(cl_mem mem, int lane, range_t **added)
+static accel_status_t add_range(cl_mem mem, const range_t *parent, range_t **added)
 {
-    range_t described = {.mem = (uintptr_t) mem, .lane = lane};
-    accel_status_t status = describe(mem, &described);
+    /* Two queues must not work on one buffer at once, so each buffer keeps to one
+     * lane, which its sub-buffers share. */
+    accel_place_t place = {
+        .backend = &accel_opencl_backend,
+        .api = ACCEL_API_OPENCL,
+        .allocation = (uintptr_t) mem,
+        .lane = parent ? parent->place.lane : new_lane(),
+        .forbidden = parent ? parent->place.forbidden : 0,
+        .takes_rects = true,
+    };
+    accel_status_t status = describe(mem, &place);
 
     if (status != ACCEL_OK)
         return status;
 
-    void *start = mmap(NULL, described.size + GUARD_SIZE, PROT_NONE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (start == MAP_FAILED)
+    size_t reserved = place.size + 2 * GUARD_SIZE;
+    void *low = mmap(NULL, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (low == MAP_FAILED)
         return accel_fail(ACCEL_ERR_TRANSFER, "no address space for a cl_mem of %zu bytes",
-                          described.size);
+                          place.size);
 
     range_t *range = accel_malloc(sizeof(*range));
-    *range = described;
-    range->start = (uintptr_t) start;
+    place.start = (uintptr_t) low + GUARD_SIZE;
+    *range = (range_t){
+        .mem = (uintptr_t) mem,
+        .low = (uintptr_t) low,
+        .high = (uintptr_t) low + reserved,
+        .place = place,
+    };
     status = OPENCL_CALL(SetMemObjectDestructorCallback, mem, forget_range, range);
     if (status != ACCEL_OK) {
         free_range(range);
@@ -158,32 +183,22 @@ static accel_status_t add_range(cl_mem mem, int lane, range_t **added)
     return ACCEL_OK;
 }
 
-/* Two queues must not work on one buffer at once, so each buffer keeps to one
- * lane, which its sub-buffers share. */
-static accel_status_t choose_lane(cl_mem mem, int *lane)
+accel_status_t opencl_start(void)
 {
-    cl_mem parent = NULL;
-    bool is_address;
-
-    *lane = (int) (ranges.next_lane++ % INT_MAX);
-    if (!query(mem, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &parent) || !parent)
-        return ACCEL_OK;
-
-    range_t *range = range_of(parent, &is_address);
-    if (!range)
-        return add_range(parent, *lane, &range);
-    *lane = range->lane;
-    return ACCEL_OK;
+    if (!accel_is_enabled())
+        return accel_fail(ACCEL_ERR_UNSUPPORTED,
+                          "OpenCL memory was given, but MPIR_CVAR_ENABLE_GPU is 0");
+    return opencl_driver_load();
 }
 
 static accel_status_t find_or_add_range(cl_mem mem, range_t **range)
 {
+    accel_status_t status = opencl_start();
+    cl_mem parent = NULL;
     bool is_address;
-    int lane;
 
-    if (!accel_is_enabled())
-        return accel_fail(ACCEL_ERR_UNSUPPORTED,
-                          "a cl_mem was given, but MPIR_CVAR_ENABLE_GPU is 0");
+    if (status != ACCEL_OK)
+        return status;
     if (!mem)
         return accel_fail(ACCEL_ERR_BUFFER, "the cl_mem is null");
 
@@ -194,10 +209,11 @@ static accel_status_t find_or_add_range(cl_mem mem, range_t **range)
         return accel_fail(ACCEL_ERR_BUFFER, "%p is an attached address, not a cl_mem",
                           (void *) mem);
 
-    accel_status_t status = opencl_driver_load();
-    if (status == ACCEL_OK)
-        status = choose_lane(mem, &lane);
-    return status == ACCEL_OK ? add_range(mem, lane, range) : status;
+    query(mem, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &parent);
+    range_t *family = parent ? range_of(parent, &is_address) : NULL;
+    if (parent && !family)
+        status = add_range(parent, NULL, &family);
+    return status == ACCEL_OK ? add_range(mem, family, range) : status;
 }
 
 accel_status_t accel_opencl_address(void *mem, void **address, size_t *size)
@@ -208,8 +224,8 @@ accel_status_t accel_opencl_address(void *mem, void **address, size_t *size)
     if (status != ACCEL_OK)
         return status;
     range->is_tagged = true;
-    *address = (void *) range->start;
-    *size = range->size;
+    *address = (void *) range->place.start;
+    *size = range->place.size;
     return ACCEL_OK;
 }
 
@@ -223,29 +239,85 @@ accel_status_t accel_opencl_attach(void *mem, void **address)
     if (status != ACCEL_OK)
         return status;
     range->attachments++;
-    *address = (void *) range->start;
+    *address = (void *) range->place.start;
     return ACCEL_OK;
+}
+
+static accel_status_t add_svm_range(cl_context context, uintptr_t start, size_t size)
+{
+    cl_bitfield capabilities = 0;
+    cl_device_id device;
+    accel_status_t status = opencl_first_device(context, &device);
+
+    if (status != ACCEL_OK)
+        return status;
+    cl.GetDeviceInfo(device, CL_DEVICE_SVM_CAPABILITIES, sizeof(capabilities), &capabilities, NULL);
+    if (!capabilities || !cl.EnqueueSVMMemcpy || !cl.SetKernelArgSVMPointer)
+        return accel_fail(ACCEL_ERR_UNSUPPORTED, "the OpenCL device has no SVM");
+    status = OPENCL_CALL(RetainContext, context);
+    if (status != ACCEL_OK)
+        return status;
+
+    range_t *range = accel_malloc(sizeof(*range));
+    *range = (range_t){
+        .low = start,
+        .high = start + size,
+        .place = opencl_pointer_place(OPENCL_SVM, context, device, start, size),
+        .attachments = 1,
+    };
+    range->place.lane = new_lane();
+    remember_range(range);
+    return ACCEL_OK;
+}
+
+accel_status_t accel_opencl_attach_svm(void *context, void *address, size_t size)
+{
+    accel_status_t status = opencl_start();
+
+    if (status != ACCEL_OK)
+        return status;
+    if (!address || size == 0 || size > PTRDIFF_MAX - (uintptr_t) address)
+        return accel_fail(ACCEL_ERR_ARGUMENT, "%zu bytes at %p are no SVM allocation", size,
+                          address);
+
+    pthread_mutex_lock(&ranges.lock);
+    range_t *range = range_over(address, size);
+    bool is_same = range && !range->mem && range->low == (uintptr_t) address &&
+                   range->place.size == size && range->place.context == context;
+    if (is_same)
+        range->attachments++;
+    pthread_mutex_unlock(&ranges.lock);
+
+    if (range && !is_same)
+        return accel_fail(ACCEL_ERR_ARGUMENT, "%zu bytes at %p overlap another attachment", size,
+                          address);
+    return range ? ACCEL_OK : add_svm_range(context, (uintptr_t) address, size);
 }
 
 accel_status_t accel_opencl_detach(void *address)
 {
-    cl_mem mem = NULL;
-
     pthread_mutex_lock(&ranges.lock);
-    range_t *range = range_at(address);
-    if (range && range->start == (uintptr_t) address && range->attachments > 0) {
-        range->attachments--;
-        mem = (cl_mem) range->mem;
-    }
+    range_t *range = range_over(address, 1);
+    bool is_attached = range && range->place.start == (uintptr_t) address && range->attachments > 0;
     pthread_mutex_unlock(&ranges.lock);
 
-    if (!mem)
-        return accel_fail(ACCEL_ERR_ARGUMENT, "%p is not the address of an attached cl_mem",
+    if (!is_attached)
+        return accel_fail(ACCEL_ERR_ARGUMENT,
+                          "%p is not the address of an attached cl_mem or of attached SVM",
                           address);
-    return opencl_driver_is_gone() ? ACCEL_OK : OPENCL_CALL(ReleaseMemObject, mem);
+
+    cl_context context = range->place.context;
+    cl_mem mem = (cl_mem) range->mem;
+    bool is_last = --range->attachments == 0;
+    if (mem)
+        return opencl_driver_is_gone() ? ACCEL_OK : OPENCL_CALL(ReleaseMemObject, mem);
+    if (!is_last)
+        return ACCEL_OK;
+    forget_range(NULL, range);
+    return opencl_driver_is_gone() ? ACCEL_OK : OPENCL_CALL(ReleaseContext, context);
 }
 
-accel_status_t opencl_locate(const void *address, accel_place_t *place)
+accel_status_t opencl_locate_range(const void *address, accel_place_t *place)
 {
     accel_status_t status = ACCEL_OK;
 
@@ -253,21 +325,11 @@ accel_status_t opencl_locate(const void *address, accel_place_t *place)
         return ACCEL_OK;
 
     pthread_mutex_lock(&ranges.lock);
-    const range_t *range = range_at(address);
-    if (range && range->attachments == 0 && !range->is_tagged) {
+    const range_t *range = range_over(address, 1);
+    if (range && range->attachments == 0 && !range->is_tagged)
         status = accel_fail(ACCEL_ERR_BUFFER, "%p is in a cl_mem that has been detached", address);
-    } else if (range) {
-        *place = (accel_place_t){
-            .backend = &accel_opencl_backend,
-            .api = ACCEL_API_OPENCL,
-            .context = range->context,
-            .unit = (uintptr_t) range->device,
-            .allocation = range->mem,
-            .allocation_size = range->size,
-            .offset = (uintptr_t) address - range->start,
-            .lane = range->lane,
-        };
-    }
+    else if (range)
+        *place = range->place;
     pthread_mutex_unlock(&ranges.lock);
     return status;
 }
@@ -278,7 +340,7 @@ bool opencl_context_has_buffers(cl_context context)
 
     pthread_mutex_lock(&ranges.lock);
     LIST_FOREACH (range, &ranges.all, link) {
-        if (range->context == context)
+        if (range->place.context == context)
             break;
     }
     pthread_mutex_unlock(&ranges.lock);

@@ -1,22 +1,14 @@
-/* The OpenCL back end. */
+/* The OpenCL back end: devices, pinning, events and ordering. */
 
 #include "util/accel/opencl/address.h"
+#include "util/accel/opencl/device.h"
+#include "util/accel/opencl/usm.h"
 
 #include <stdlib.h>
 
-typedef struct {
-    accel_device_t base;
-    cl_command_queue *helpers;
-} opencl_device_t;
-
 static cl_command_queue *helpers(accel_device_t *device)
 {
-    return ((opencl_device_t *) device)->helpers;
-}
-
-static cl_mem mem_of(const accel_buffer_t *buffer)
-{
-    return (cl_mem) buffer->place.allocation;
+    return opencl_device(device)->helpers;
 }
 
 /* Devices */
@@ -28,8 +20,10 @@ static accel_status_t open_device(accel_device_t *device)
     cl_bitfield type = 0;
 
     cl.GetDeviceInfo((cl_device_id) device->unit, CL_DEVICE_TYPE, sizeof(type), &type, NULL);
-    device->is_cpu = type & CL_DEVICE_TYPE_CPU;
-    ((opencl_device_t *) device)->helpers = queues;
+    /* A simulator claims to be every type. */
+    device->is_cpu = (type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) == CL_DEVICE_TYPE_CPU;
+    device->max_pitch = INT32_MAX; /* no query tells, and some drivers keep it in 32 bits */
+    opencl_device(device)->helpers = queues;
     for (unsigned i = 0; result == CL_SUCCESS && i < device->queue_count; i++)
         queues[i] = cl.CreateCommandQueue(device->context, (cl_device_id) device->unit, 0, &result);
     return opencl_status("clCreateCommandQueue", result);
@@ -47,6 +41,7 @@ static void close_device(accel_device_t *device)
         if (helpers(device)[i])
             cl.ReleaseCommandQueue(helpers(device)[i]);
     }
+    opencl_unload_kernels(device);
     free(helpers(device));
 }
 
@@ -58,7 +53,8 @@ static bool is_alive(accel_device_t *device)
 
 static bool is_wanted(accel_device_t *device)
 {
-    return opencl_context_has_buffers(device->context);
+    /* Nothing tells us when USM is freed. */
+    return opencl_device(device)->usm || opencl_context_has_buffers(device->context);
 }
 
 /* Pinning. OpenCL cannot pin our memory, but a buffer like this is its own pinned kind. */
@@ -128,74 +124,93 @@ static void release_event(accel_device_t *device, void *event)
         cl.ReleaseEvent(event);
 }
 
-/* Buffers */
+/* Parts */
+
+static accel_status_t locate(const void *address, accel_place_t *place)
+{
+    accel_status_t status = opencl_locate_range(address, place);
+
+    if (status == ACCEL_OK && !place->backend)
+        opencl_locate_usm(address, place);
+    return status;
+}
 
 static accel_status_t check(accel_place_t *place)
 {
-    cl_command_queue queue = place->after.handle;
     cl_context context;
     cl_device_id device;
 
     if (!place->after.is_set)
         return ACCEL_OK;
-    if (!queue ||
-        cl.GetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL) ||
-        cl.GetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, NULL))
-        return accel_fail(ACCEL_ERR_ARGUMENT, "%p is not a command queue", (void *) queue);
+
+    accel_status_t status = opencl_describe_queue(place->after.handle, &context, &device);
+    if (status != ACCEL_OK)
+        return status;
     if (context != place->context)
         return accel_fail(ACCEL_ERR_ARGUMENT,
-                          "the command queue belongs to another context than the cl_mem");
+                          "the command queue belongs to another context than the %s",
+                          place->flavour == OPENCL_BUFFER ? "cl_mem" : "memory");
     place->unit = (uintptr_t) device;
     return ACCEL_OK;
 }
 
-static accel_status_t hold(accel_buffer_t *buffer)
+/* Pointers are not counted. */
+static void drop(accel_part_t *part)
 {
-    cl_command_queue queue = buffer->place.after.handle;
+    if (part->place.flavour == OPENCL_BUFFER && !opencl_driver_is_gone())
+        cl.ReleaseMemObject(opencl_mem(&part->place));
+}
+
+static accel_status_t hold(accel_part_t *part)
+{
+    cl_command_queue queue = part->place.after.handle;
+    accel_status_t status = ACCEL_OK;
     cl_event marker;
 
-    accel_status_t status = OPENCL_CALL(RetainMemObject, mem_of(buffer));
-    if (status != ACCEL_OK || !buffer->place.after.is_set)
+    if (part->place.flavour == OPENCL_BUFFER)
+        status = OPENCL_CALL(RetainMemObject, opencl_mem(&part->place));
+    else if (part->place.flavour == OPENCL_USM)
+        opencl_device(part->device)->usm = opencl_usm_of((cl_device_id) part->device->unit);
+    if (part->place.flavour == OPENCL_USM && !opencl_device(part->device)->usm)
+        status = accel_fail(ACCEL_ERR_UNSUPPORTED, "the queue's device has no USM");
+    if (status != ACCEL_OK || !part->place.after.is_set)
         return status;
 
     status = OPENCL_CALL(EnqueueMarkerWithWaitList, queue, 0, NULL, &marker);
     if (status == ACCEL_OK)
-        status = flush(queue, marker, &buffer->queue_fence);
+        status = flush(queue, marker, &part->queue_fence);
     if (status != ACCEL_OK)
-        cl.ReleaseMemObject(mem_of(buffer));
+        drop(part);
     return status;
 }
 
-static void drop(accel_buffer_t *buffer)
+/* Batches */
+
+static accel_status_t begin(accel_device_t *device)
 {
-    if (!opencl_driver_is_gone())
-        cl.ReleaseMemObject(mem_of(buffer));
+    opencl_device(device)->last_command = NULL;
+    return ACCEL_OK;
 }
 
-static accel_status_t copy(accel_buffer_t *buffer, unsigned queue, accel_direction_t direction,
-                           size_t offset, void *host, size_t size, void **event)
+static accel_status_t end(accel_device_t *device, unsigned queue, accel_status_t status,
+                          void **event)
 {
-    cl_command_queue helper = helpers(buffer->device)[queue];
-    cl_event done;
-    accel_status_t status;
+    cl_event last = opencl_device(device)->last_command;
 
-    if (direction == ACCEL_TO_HOST)
-        status = OPENCL_CALL(EnqueueReadBuffer, helper, mem_of(buffer), CL_FALSE, offset, size,
-                             host, 0, NULL, &done);
-    else
-        status = OPENCL_CALL(EnqueueWriteBuffer, helper, mem_of(buffer), CL_FALSE, offset, size,
-                             host, 0, NULL, &done);
     if (status == ACCEL_OK)
-        status = flush(helper, done, event);
+        status = flush(helpers(device)[queue], last, event);
+    else if (last)
+        cl.ReleaseEvent(last);
     if (status != ACCEL_OK)
-        cl.Finish(helper);
+        cl.Finish(helpers(device)[queue]);
     return status;
 }
 
 const accel_backend_t accel_opencl_backend = {
     .device_size = sizeof(opencl_device_t),
     .is_supported = opencl_driver_is_installed,
-    .locate = opencl_locate,
+    .locate = locate,
+    .locate_with = opencl_locate_usm_with,
     .check = check,
     .open_device = open_device,
     .drain_device = drain_device,
@@ -206,7 +221,13 @@ const accel_backend_t accel_opencl_backend = {
     .unpin = unpin,
     .hold = hold,
     .drop = drop,
-    .copy = copy,
+    .allocate = opencl_allocate,
+    .deallocate = opencl_deallocate,
+    .load_kernels = opencl_load_kernels,
+    .begin = begin,
+    .copy = opencl_copy,
+    .launch = opencl_launch,
+    .end = end,
     .poll = poll_event,
     .release_event = release_event,
 };

@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-#define OPENCL_SYMBOL(result, name, ...) {"cl" #name, offsetof(opencl_api_t, name)},
+#define OPENCL_SYMBOL(result, name, ...) {"cl" #name, offsetof(opencl_api_t, name), false},
+#define OPENCL_OPTIONAL_SYMBOL(result, name, ...) {"cl" #name, offsetof(opencl_api_t, name), true},
 
 opencl_api_t cl;
 
@@ -12,7 +13,8 @@ static bool is_gone;
 
 static accel_status_t load(opencl_api_t *api)
 {
-    static const accel_symbol_t symbols[] = {OPENCL_FUNCTIONS(OPENCL_SYMBOL)};
+    static const accel_symbol_t symbols[] = {OPENCL_FUNCTIONS(OPENCL_SYMBOL)
+                                                 OPENCL_OPTIONAL_FUNCTIONS(OPENCL_OPTIONAL_SYMBOL)};
 
     return accel_load_symbols("libOpenCL.so.1", 0, symbols, sizeof(symbols) / sizeof(*symbols),
                               api);
@@ -51,6 +53,31 @@ bool opencl_driver_is_installed(void)
 bool opencl_driver_is_gone(void)
 {
     return is_gone;
+}
+
+accel_status_t opencl_first_device(cl_context context, cl_device_id *device)
+{
+    size_t size = 0;
+
+    if (!context || cl.GetContextInfo(context, CL_CONTEXT_DEVICES, 0, NULL, &size) != CL_SUCCESS)
+        return accel_fail(ACCEL_ERR_ARGUMENT, "%p is not an OpenCL context", (void *) context);
+
+    cl_device_id *devices = accel_zalloc(size);
+    accel_status_t status =
+        OPENCL_CALL(GetContextInfo, context, CL_CONTEXT_DEVICES, size, devices, NULL);
+    *device = devices[0];
+    free(devices);
+    return status;
+}
+
+accel_status_t opencl_describe_queue(cl_command_queue queue, cl_context *context,
+                                     cl_device_id *device)
+{
+    if (!queue ||
+        cl.GetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), context, NULL) ||
+        cl.GetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), device, NULL))
+        return accel_fail(ACCEL_ERR_ARGUMENT, "%p is not a command queue", (void *) queue);
+    return ACCEL_OK;
 }
 
 accel_status_t opencl_status(const char *call, cl_int result)

@@ -1,4 +1,4 @@
-/* Finding libOpenCL. */
+/* Finding libOpenCL, and asking it about its objects. */
 
 #ifndef UTIL_ACCEL_OPENCL_DRIVER_H
 #define UTIL_ACCEL_OPENCL_DRIVER_H
@@ -11,7 +11,7 @@
 /* Valid once opencl_driver_load has succeeded. */
 extern opencl_api_t cl;
 
-/* Called only when the application shows us a cl_mem. */
+/* Called only when the application shows us something of OpenCL's. */
 accel_status_t opencl_driver_load(void);
 
 /* Whether there is a loader and a platform. Thread safe. */
@@ -19,6 +19,17 @@ bool opencl_driver_is_installed(void);
 
 /* True if the process is so far into exit() that the platform may have been torn down. */
 bool opencl_driver_is_gone(void);
+
+/* accel_place_t's flavours. */
+enum {
+    OPENCL_BUFFER,
+    OPENCL_SVM,
+    OPENCL_USM,
+};
+
+accel_status_t opencl_first_device(cl_context context, cl_device_id *device);
+accel_status_t opencl_describe_queue(cl_command_queue queue, cl_context *context,
+                                     cl_device_id *device);
 
 /* ACCEL_OK for CL_SUCCESS; otherwise a failure that names the call and the error. */
 accel_status_t opencl_status(const char *call, cl_int result);

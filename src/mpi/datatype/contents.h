@@ -1,0 +1,81 @@
+/* Reading back the arguments of a datatype's constructor, in their order. The large-count
+ * forms keep them in other arrays, which this hides. Comes after mpiimpl.h. */
+
+#ifndef MPI_DATATYPE_CONTENTS_H
+#define MPI_DATATYPE_CONTENTS_H
+
+typedef struct {
+    int *ints;
+    MPI_Aint *addresses;
+    MPI_Aint *counts; /* NULL unless the constructor was a large-count one */
+    MPI_Datatype *types;
+} contents_t;
+
+/* An array of either width. */
+typedef struct {
+    const int *narrow;
+    const MPI_Aint *wide;
+} numbers_t;
+
+/* NULL for a builtin datatype. */
+static inline MPIR_Datatype *type_object(MPI_Datatype datatype)
+{
+    MPIR_Datatype *type = NULL;
+
+    if (!HANDLE_IS_BUILTIN(datatype))
+        MPIR_Datatype_get_ptr(datatype, type);
+    return type;
+}
+
+static inline MPI_Aint type_size(MPI_Datatype datatype)
+{
+    const MPIR_Datatype *type = type_object(datatype);
+
+    return type ? type->size : MPIR_Datatype_get_basic_size(datatype);
+}
+
+/* False for predefined datatypes, and for those that MPICH makes for itself. */
+static inline bool has_contents(const MPIR_Datatype *type)
+{
+    return type && type->contents && type->contents->nr_types > 0;
+}
+
+static inline contents_t contents_of(const MPIR_Datatype *type)
+{
+    contents_t contents;
+
+    MPIR_Datatype_access_contents(type->contents, &contents.ints, &contents.addresses,
+                                  &contents.counts, &contents.types);
+    if (type->contents->nr_counts == 0)
+        contents.counts = NULL;
+    return contents;
+}
+
+static inline numbers_t take_ints(contents_t *contents, size_t count)
+{
+    contents->ints += count;
+    return (numbers_t){.narrow = contents->ints - count};
+}
+
+static inline numbers_t take_counts(contents_t *contents, size_t count)
+{
+    if (!contents->counts)
+        return take_ints(contents, count);
+    contents->counts += count;
+    return (numbers_t){.wide = contents->counts - count};
+}
+
+static inline numbers_t take_addresses(contents_t *contents, size_t count)
+{
+    if (contents->counts)
+        return take_counts(contents, count);
+    contents->addresses += count;
+    return (numbers_t){.wide = contents->addresses - count};
+}
+
+static inline MPI_Aint number(numbers_t numbers, size_t index)
+{
+    return numbers.wide ? numbers.wide[index] : numbers.narrow[index];
+}
+
+#endif

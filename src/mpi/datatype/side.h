@@ -1,0 +1,45 @@
+/* One side of a copy within the process, in any kind of memory. */
+
+#ifndef MPI_DATATYPE_SIDE_H
+#define MPI_DATATYPE_SIDE_H
+
+#include "mpi/datatype/span.h"
+
+typedef struct {
+    void *buf;
+    MPI_Aint count;
+    MPI_Datatype datatype;
+    MPIR_Accel_span_t span;
+    accel_buffer_t buffer; /* open while a side in device memory is used */
+} MPIR_Accel_side_t;
+
+/* Writes no more than it must, since host copies come this way too. */
+static inline void MPIR_Accel_side_init(MPIR_Accel_side_t *side, const void *buf, MPI_Aint count,
+                                        MPI_Datatype datatype)
+{
+    side->buf = (void *) buf;
+    side->count = count;
+    side->datatype = datatype;
+    side->span.data.place.backend = NULL;
+}
+
+/* Sets the spans. */
+accel_status_t MPIR_Accel_sides_locate(MPIR_Accel_side_t *from, MPIR_Accel_side_t *to);
+
+typedef accel_status_t MPIR_Accel_sides_user_t(MPIR_Accel_side_t *from, MPIR_Accel_side_t *to,
+                                               size_t size);
+
+/* Calls `use` with located sides open and ready, and counts a local copy of `size` bytes. */
+accel_status_t MPIR_Accel_sides_use(MPIR_Accel_side_t *from, MPIR_Accel_side_t *to, size_t size,
+                                    MPIR_Accel_sides_user_t *use);
+
+static inline bool MPIR_Accel_sides_are_host(const MPIR_Accel_side_t *from,
+                                             const MPIR_Accel_side_t *to)
+{
+    return !MPIR_Accel_span_is_device(&from->span) && !MPIR_Accel_span_is_device(&to->span);
+}
+
+/* Copies as much as fits between located sides, which are not both host memory. */
+accel_status_t MPIR_Accel_sides_copy(MPIR_Accel_side_t *from, MPIR_Accel_side_t *to);
+
+#endif

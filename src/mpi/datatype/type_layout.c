@@ -1,0 +1,293 @@
+#include "mpiimpl.h"
+
+#include "mpi/datatype/contents.h"
+#include "mpi/datatype/type_layout.h"
+#include "util/accel/accel.h"
+
+/* Each level takes a few stack frames. */
+#define MOST_NESTED_CONSTRUCTORS 1024
+
+struct MPIR_Accel_type {
+    layout_t layout;
+    unsigned depth;
+    int64_t *probes; /* NULL until they are asked for */
+    size_t probe_count;
+};
+
+/* A datatype whose layout has been worked out. */
+typedef struct {
+    const layout_t *layout;
+    MPI_Aint extent;
+} element_t;
+
+static element_t element_of(MPI_Datatype datatype)
+{
+    static layout_t blocks_by_size[256];
+    const MPIR_Datatype *type = type_object(datatype);
+
+    if (type)
+        return (element_t){&type->accel->layout, type->extent};
+
+    MPI_Aint size = MPIR_Datatype_get_basic_size(datatype);
+    if (blocks_by_size[size].size == 0)
+        blocks_by_size[size] = layout_block(size);
+    return (element_t){&blocks_by_size[size], size};
+}
+
+static MPI_Aint times(MPI_Aint count, MPI_Aint bytes)
+{
+    return (MPI_Aint) ((uintptr_t) count * (uintptr_t) bytes);
+}
+
+/* The constructors */
+
+static layout_t vector(contents_t in, bool is_in_bytes)
+{
+    const element_t old = element_of(in.types[0]);
+    const numbers_t counts = take_counts(&in, 2);
+    layout_t layout = layout_retain(old.layout);
+
+    layout_repeat(&layout, number(counts, 1), old.extent);
+    layout_repeat(&layout, number(counts, 0),
+                  is_in_bytes ? number(take_addresses(&in, 1), 0)
+                              : times(number(take_counts(&in, 1), 0), old.extent));
+    return layout;
+}
+
+/* Every constructor that takes displacements. */
+static layout_t listed(contents_t in, int combiner)
+{
+    bool has_one_length =
+        combiner == MPI_COMBINER_INDEXED_BLOCK || combiner == MPI_COMBINER_HINDEXED_BLOCK;
+    bool is_in_bytes = combiner != MPI_COMBINER_INDEXED && combiner != MPI_COMBINER_INDEXED_BLOCK;
+    const size_t count = number(take_counts(&in, 1), 0);
+    const numbers_t lengths = take_counts(&in, has_one_length ? 1 : count);
+    const numbers_t displacements =
+        is_in_bytes ? take_addresses(&in, count) : take_counts(&in, count);
+    layout_member_t *members = accel_malloc((count + 1) * sizeof(*members));
+
+    for (size_t i = 0; i < count; i++) {
+        const element_t old = element_of(in.types[combiner == MPI_COMBINER_STRUCT ? i : 0]);
+
+        members[i] = (layout_member_t){
+            .layout = old.layout,
+            .displacement = times(number(displacements, i), is_in_bytes ? 1 : old.extent),
+            .count = number(lengths, has_one_length ? 0 : i),
+            .stride = old.extent,
+        };
+    }
+
+    layout_t layout = layout_join(members, count);
+    free(members);
+    return layout;
+}
+
+static layout_t subarray(contents_t in)
+{
+    const element_t old = element_of(in.types[0]);
+    const int rank = number(take_ints(&in, 1), 0);
+    const numbers_t sizes = take_counts(&in, rank), subsizes = take_counts(&in, rank);
+    const numbers_t starts = take_counts(&in, rank);
+    const bool is_c_order = number(take_ints(&in, 1), 0) == MPI_ORDER_C;
+    layout_t layout = layout_retain(old.layout);
+    MPI_Aint stride = old.extent;
+
+    for (int i = 0; i < rank; i++) {
+        int dim = is_c_order ? rank - 1 - i : i;
+
+        layout_repeat(&layout, number(subsizes, dim), stride);
+        layout_shift(&layout, times(number(starts, dim), stride));
+        stride = times(number(sizes, dim), stride);
+    }
+    return layout;
+}
+
+/* One process's share of `size` slices that are dealt out `block` at a time. */
+static void deal(layout_t *slice, MPI_Aint stride, MPI_Aint size, MPI_Aint block, int processes,
+                 int coordinate)
+{
+    MPI_Aint first = coordinate * block, period = processes * block;
+    MPI_Aint whole_blocks = size - first < block ? 0 : (size - first - block) / period + 1;
+    MPI_Aint last = first + whole_blocks * period;
+    layout_t whole = layout_retain(slice);
+
+    layout_repeat(&whole, block, stride);
+
+    const layout_member_t members[] = {
+        {&whole, times(first, stride), whole_blocks, times(period, stride)},
+        {slice, times(last, stride), MPL_MAX(size - last, 0), stride},
+    };
+    layout_t share = layout_join(members, 2);
+    layout_release(&whole);
+    layout_release(slice);
+    *slice = share;
+}
+
+static layout_t darray(contents_t in)
+{
+    const element_t old = element_of(in.types[0]);
+    const numbers_t head = take_ints(&in, 3);
+    const int process = number(head, 1), rank = number(head, 2);
+    const numbers_t sizes = take_counts(&in, rank), distributions = take_ints(&in, rank);
+    const numbers_t arguments = take_ints(&in, rank), grid = take_ints(&in, rank);
+    const bool is_c_order = number(take_ints(&in, 1), 0) == MPI_ORDER_C;
+    layout_t layout = layout_retain(old.layout);
+    MPI_Aint stride = old.extent;
+
+    for (int i = 0; i < rank; i++) {
+        int dim = is_c_order ? rank - 1 - i : i, processes = number(grid, dim);
+        MPI_Aint size = number(sizes, dim), block = number(arguments, dim);
+        int coordinate = process;
+
+        /* The grid of processes is in C's order, whatever the array's. */
+        for (int later = dim + 1; later < rank; later++)
+            coordinate /= number(grid, later);
+        if (number(distributions, dim) == MPI_DISTRIBUTE_NONE || block == MPI_DISTRIBUTE_DFLT_DARG)
+            block = number(distributions, dim) == MPI_DISTRIBUTE_CYCLIC
+                        ? 1
+                        : (size + processes - 1) / processes;
+        deal(&layout, stride, size, MPL_MAX(block, 1), processes, coordinate % processes);
+        stride = times(size, stride);
+    }
+    return layout;
+}
+
+/* For a datatype that has no record of its making. */
+static layout_t from_iov(const MPIR_Datatype *type)
+{
+    enum {
+        BATCH = 256
+    };
+    const layout_t byte = layout_block(1);
+    layout_member_t *members = NULL;
+    size_t count = 0;
+
+    for (MPI_Aint done = 0, length, bytes = 1; done < type->size && bytes > 0; done += bytes) {
+        struct iovec blocks[BATCH];
+
+        MPIR_Typerep_to_iov(NULL, 1, type->handle, done, blocks, BATCH, type->size - done, &length,
+                            &bytes);
+        members = accel_realloc(members, (count + BATCH) * sizeof(*members));
+        for (MPI_Aint i = 0; i < length; i++)
+            members[count++] =
+                (layout_member_t){&byte, (intptr_t) blocks[i].iov_base, blocks[i].iov_len, 1};
+    }
+
+    layout_t layout = layout_join(members, count);
+    free(members);
+    return layout;
+}
+
+static layout_t construct(const MPIR_Datatype *type)
+{
+    if (type->size == 0)
+        return (layout_t){0};
+    if (!has_contents(type))
+        return from_iov(type);
+
+    contents_t in = contents_of(type);
+    const element_t old = element_of(in.types[0]);
+    layout_t layout;
+
+    switch (type->contents->combiner) {
+    case MPI_COMBINER_DUP:
+    case MPI_COMBINER_RESIZED:
+        return layout_retain(old.layout);
+    case MPI_COMBINER_CONTIGUOUS:
+        layout = layout_retain(old.layout);
+        layout_repeat(&layout, number(take_counts(&in, 1), 0), old.extent);
+        return layout;
+    case MPI_COMBINER_VECTOR:
+    case MPI_COMBINER_HVECTOR:
+        return vector(in, type->contents->combiner == MPI_COMBINER_HVECTOR);
+    case MPI_COMBINER_SUBARRAY:
+        return subarray(in);
+    case MPI_COMBINER_DARRAY:
+        return darray(in);
+    default:
+        return listed(in, type->contents->combiner);
+    }
+}
+
+/* The cache */
+
+static accel_status_t reduce(MPIR_Datatype *type, unsigned levels_above)
+{
+    unsigned depth = 0;
+
+    if (levels_above + (type->accel ? type->accel->depth : has_contents(type)) >
+        MOST_NESTED_CONSTRUCTORS)
+        return accel_fail(ACCEL_ERR_UNSUPPORTED, "the datatype nests more than %d constructors",
+                          MOST_NESTED_CONSTRUCTORS);
+    if (type->accel)
+        return ACCEL_OK;
+
+    for (MPI_Aint i = 0; has_contents(type) && i < type->contents->nr_types; i++) {
+        MPIR_Datatype *old = type_object(contents_of(type).types[i]);
+        accel_status_t status = old ? reduce(old, levels_above + 1) : ACCEL_OK;
+
+        if (status != ACCEL_OK)
+            return status;
+        depth = MPL_MAX(depth, 1 + (old ? old->accel->depth : 0));
+    }
+
+    layout_t layout = construct(type);
+    if (layout.size != (uint64_t) type->size) {
+        layout_release(&layout);
+        return accel_fail(ACCEL_ERR_UNSUPPORTED, "the datatype's size has overflowed");
+    }
+    type->accel = accel_malloc(sizeof(*type->accel));
+    *type->accel = (struct MPIR_Accel_type){.layout = layout, .depth = depth};
+    return ACCEL_OK;
+}
+
+void MPIR_Accel_forget_type(MPIR_Datatype *type)
+{
+    if (!type->accel)
+        return;
+    layout_release(&type->accel->layout);
+    free(type->accel->probes);
+    free(type->accel);
+    type->accel = NULL;
+}
+
+accel_status_t MPIR_Accel_layout_of(const void *buf, MPI_Aint count, MPI_Datatype datatype,
+                                    layout_t *layout)
+{
+    MPIR_Datatype *type = type_object(datatype);
+    accel_status_t status = type ? reduce(type, 0) : ACCEL_OK;
+
+    if (status != ACCEL_OK)
+        return status;
+
+    const element_t element = element_of(datatype);
+    *layout = layout_times(element.layout, count, element.extent);
+    layout_shift(layout, (intptr_t) buf);
+    return ACCEL_OK;
+}
+
+bool MPIR_Accel_may_scatter(const MPIR_Datatype *type)
+{
+    for (; has_contents(type); type = type_object(contents_of(type).types[0])) {
+        switch (type->contents->combiner) {
+        case MPI_COMBINER_HVECTOR:
+        case MPI_COMBINER_HINDEXED:
+        case MPI_COMBINER_HINDEXED_BLOCK:
+        case MPI_COMBINER_STRUCT:
+            return true;
+        default:
+            break;
+        }
+    }
+    return false;
+}
+
+const int64_t *MPIR_Accel_probes_of(MPIR_Datatype *type, size_t *count)
+{
+    if (reduce(type, 0) != ACCEL_OK)
+        return NULL;
+    if (!type->accel->probes)
+        type->accel->probes = accel_probes(&type->accel->layout, &type->accel->probe_count);
+    *count = type->accel->probe_count;
+    return type->accel->probes;
+}

@@ -1,0 +1,29 @@
+/* Commands that go to one helper queue and end in one event.
+ * After a failure the rest are left out, so callers need to check only the end. */
+
+#ifndef UTIL_ACCEL_BATCH_H
+#define UTIL_ACCEL_BATCH_H
+
+#include "util/accel/backend.h"
+
+/* Empty when zeroed. */
+typedef struct {
+    accel_device_t *device;
+    unsigned queue;
+    bool has_begun;
+    accel_status_t status;
+} batch_t;
+
+/* Turns to a queue on which the part may be used. Waits for the batch so far if it was
+ * on another. */
+void batch_use(batch_t *batch, const accel_part_t *part, accel_direction_t direction);
+
+void batch_copy(batch_t *batch, accel_end_t to, accel_end_t from, size_t width, size_t rows);
+void batch_launch(batch_t *batch, const accel_launch_t *launch);
+
+accel_status_t batch_end(batch_t *batch, accel_copy_t *copy);
+
+/* Leaves it empty, but for its status. */
+accel_status_t batch_wait(batch_t *batch);
+
+#endif

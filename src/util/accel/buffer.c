@@ -1,0 +1,107 @@
+/* Holding a transfer's memory, and waiting until the application is done with it. */
+
+#include "util/accel/device.h"
+#include "util/accel/parts.h"
+
+#include <stdlib.h>
+
+static accel_part_t *part_of(accel_buffer_t *buffer, size_t index)
+{
+    return (accel_part_t *) &parts_of(buffer)[index];
+}
+
+static void release_fences(accel_part_t *part)
+{
+    accel_device_t *device = part->device;
+
+    if (part->queue_fence)
+        device->backend->release_event(device, part->queue_fence);
+    if (part->settling_fence)
+        device->backend->release_event(device, part->settling_fence);
+}
+
+static accel_status_t hold_part(accel_part_t *part)
+{
+    accel_status_t status = accel_device_of(&part->place, &part->device);
+
+    if (status != ACCEL_OK)
+        return status;
+    status = part->place.backend->hold(part);
+    if (status == ACCEL_OK)
+        part->device->open_parts++;
+    else
+        release_fences(part);
+    return status;
+}
+
+static void drop_parts(accel_buffer_t *buffer, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        accel_part_t *part = part_of(buffer, i);
+
+        part->place.backend->drop(part);
+        part->device->open_parts--;
+        release_fences(part);
+    }
+    free(buffer->parts);
+    *buffer = (accel_buffer_t){0};
+}
+
+accel_status_t accel_buffer_open(const accel_data_t *data, accel_buffer_t *buffer)
+{
+    *buffer = (accel_buffer_t){0};
+
+    accel_status_t status = parts_find(data, buffer);
+    for (size_t i = 0; i < buffer->part_count; i++) {
+        status = hold_part(part_of(buffer, i));
+        if (status != ACCEL_OK)
+            drop_parts(buffer, i);
+    }
+    if (status != ACCEL_OK)
+        return status;
+    buffer->device = parts_of(buffer)->device;
+    buffer->layout = layout_retain(&data->layout);
+    return ACCEL_OK;
+}
+
+void accel_buffer_close(accel_buffer_t *buffer)
+{
+    layout_release(&buffer->layout);
+    drop_parts(buffer, buffer->part_count);
+}
+
+bool accel_buffer_is_settling(const accel_buffer_t *buffer)
+{
+    return buffer->ready_parts < buffer->part_count &&
+           parts_of(buffer)[buffer->ready_parts].settling_fence;
+}
+
+static bool poll_fences(accel_buffer_t *buffer, bool wait, accel_status_t *status)
+{
+    *status = ACCEL_OK;
+    for (; buffer->ready_parts < buffer->part_count; buffer->ready_parts++) {
+        accel_part_t *part = part_of(buffer, buffer->ready_parts);
+
+        if (!accel_device_poll(part->device, &part->settling_fence, wait, status))
+            return false;
+        if (*status == ACCEL_OK &&
+            !accel_device_poll(part->device, &part->queue_fence, wait, status))
+            return false;
+        if (*status != ACCEL_OK)
+            break;
+    }
+    return true;
+}
+
+bool accel_buffer_test_ready(accel_buffer_t *buffer, accel_status_t *status)
+{
+    return poll_fences(buffer, false, status);
+}
+
+accel_status_t accel_buffer_wait_ready(accel_buffer_t *buffer)
+{
+    accel_status_t status;
+
+    poll_fences(buffer, true, &status);
+    return status;
+}

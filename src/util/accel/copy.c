@@ -1,0 +1,301 @@
+/* Moving a range of a buffer's packed form: by the driver's copies, or by our kernels. */
+
+#include "util/accel/packer.h"
+#include "util/accel/parts.h"
+
+#include <sys/param.h>
+
+/* Copy engines handle narrower rows far below the link's rate. */
+#define WIDE_ROW 512
+
+/* The most copies that beat a launch with its one copy. Wide rows take three, since a
+ * range can start and end inside one. */
+#define FEW_COPIES 4
+
+/* A range of a layout, all of which is in these parts of one device. */
+typedef struct {
+    accel_direction_t direction;
+    const layout_t *layout;
+    const accel_part_t *parts;
+    size_t part_count;
+    size_t first, size;
+} range_t;
+
+static accel_end_t host_end(void *host)
+{
+    return (accel_end_t){.offset = (uintptr_t) host};
+}
+
+static void copy_toward(batch_t *batch, accel_direction_t direction, accel_end_t typed,
+                        accel_end_t packed, size_t width, size_t rows)
+{
+    if (direction == ACCEL_TO_HOST)
+        batch_copy(batch, packed, typed, width, rows);
+    else
+        batch_copy(batch, typed, packed, width, rows);
+}
+
+/* By copies */
+
+static bool is_one_copy(const accel_part_t *part, layout_rect_t rect)
+{
+    return rect.rows == 1 || (part->place.takes_rects && rect.stride >= (int64_t) rect.width &&
+                              (size_t) rect.stride <= part->device->max_pitch);
+}
+
+static bool takes_few_copies(const range_t *range)
+{
+    size_t done = 0;
+
+    for (int copies = 0; copies < FEW_COPIES && done < range->size; copies++) {
+        layout_rect_t rect = layout_rect_at(range->layout, range->first + done, range->size - done);
+        bool is_whole = rect.width >= WIDE_ROW && is_one_copy(range->parts, rect);
+
+        done += rect.width * (is_whole ? rect.rows : 1);
+    }
+    return done == range->size;
+}
+
+static void move_by_copies(batch_t *batch, const range_t *range, accel_end_t packed)
+{
+    const accel_place_t *place = &range->parts->place;
+
+    for (size_t done = 0; done < range->size && batch->status == ACCEL_OK;) {
+        layout_rect_t rect = layout_rect_at(range->layout, range->first + done, range->size - done);
+        size_t rows = is_one_copy(range->parts, rect) ? rect.rows : 1;
+
+        copy_toward(
+            batch, range->direction, (accel_end_t){place, rect.offset - place->start, rect.stride},
+            (accel_end_t){packed.place, packed.offset + done, rect.width}, rect.width, rows);
+        done += rect.width * rows;
+    }
+}
+
+/* By kernels */
+
+static bool can_launch(const range_t *range)
+{
+    for (size_t i = 0; i < range->part_count; i++) {
+        if (range->parts[i].place.forbidden & ACCEL_NO_KERNEL(range->direction))
+            return false;
+    }
+    return packer_prepare(range->parts->device, range->layout);
+}
+
+static void move_by_kernels(batch_t *batch, const range_t *range, accel_end_t packed)
+{
+    const accel_place_t *last = &range->parts[range->part_count - 1].place;
+    bool is_flat = last->backend->is_flat;
+
+    for (size_t i = 0; i < (is_flat ? 1 : range->part_count); i++) {
+        accel_place_t typed = range->parts[i].place;
+
+        if (is_flat)
+            typed.size = last->start + last->size - typed.start;
+        packer_launch(batch, range->direction, range->layout, &typed, range->first, range->size,
+                      packed);
+    }
+}
+
+/* To and from the host */
+
+typedef void mover_t(batch_t *batch, const range_t *range, accel_end_t packed);
+
+static void move_through_scratch(batch_t *batch, mover_t *move, range_t range,
+                                 const accel_place_t *scratch, char *host)
+{
+    const accel_end_t middle = {.place = scratch};
+
+    for (size_t left = range.size; left > 0; left -= range.size) {
+        range.size = MIN(left, scratch->size);
+        if (range.direction == ACCEL_TO_HOST)
+            move(batch, &range, middle);
+        copy_toward(batch, range.direction, middle, host_end(host), range.size, 1);
+        if (range.direction == ACCEL_TO_DEVICE)
+            move(batch, &range, middle);
+        range.first += range.size;
+        host += range.size;
+    }
+}
+
+static void move_in_part(batch_t *batch, const range_t *range, char *host)
+{
+    bool needs_scratch = range->parts->place.forbidden & ACCEL_NO_HOST_COPY(range->direction);
+
+    batch_use(batch, range->parts, range->direction);
+
+    bool launches = !takes_few_copies(range) && can_launch(range);
+    const accel_place_t *scratch = launches || needs_scratch ? packer_scratch(batch) : NULL;
+    if (scratch)
+        move_through_scratch(batch, launches ? move_by_kernels : move_by_copies, *range, scratch,
+                             host);
+    else if (!needs_scratch)
+        move_by_copies(batch, range, host_end(host));
+    else if (batch->status == ACCEL_OK)
+        batch->status = ACCEL_ERR_TRANSFER;
+}
+
+static void move_piecewise(batch_t *batch, const accel_buffer_t *buffer, const range_t *range,
+                           char *host)
+{
+    for (size_t done = 0; done < range->size && batch->status == ACCEL_OK;) {
+        const piece_t piece = parts_piece_at(buffer, range->first + done, range->size - done);
+        const layout_t layout = layout_of_rect(piece.rect);
+        const range_t whole = {range->direction, &layout, piece.part, 1, 0, layout.size};
+
+        if (piece.part)
+            move_in_part(batch, &whole, host + done);
+        else
+            layout_copy(&layout, range->direction == ACCEL_TO_HOST, 0, layout.size, host + done);
+        done += layout.size;
+    }
+}
+
+static bool has_few_pieces(const accel_buffer_t *buffer, const range_t *range)
+{
+    size_t launches = buffer->device->backend->is_flat ? 1 : buffer->part_count, done = 0;
+
+    for (size_t pieces = 0; pieces < launches && done < range->size; pieces++) {
+        layout_rect_t rect = parts_piece_at(buffer, range->first + done, range->size - done).rect;
+
+        done += rect.width * rect.rows;
+    }
+    return done == range->size;
+}
+
+/* Whether one device's kernels can reach all of it. A launch takes or leaves whole blocks. */
+static bool is_together(const accel_buffer_t *buffer)
+{
+    for (size_t i = 0; i < buffer->part_count; i++) {
+        if (parts_of(buffer)[i].device != buffer->device)
+            return false;
+    }
+    return !buffer->has_host_bytes &&
+           (!buffer->has_split_blocks || buffer->device->backend->is_flat);
+}
+
+/* For commands on allocations of several lanes, which must be over before anything else
+ * starts: the caller waits for the batch. */
+static void use_all_lanes(batch_t *batch, const range_t *range)
+{
+    accel_device_t *device = range->parts->device;
+
+    if (!device->backend->is_flat)
+        device->backend->drain_device(device);
+    batch_use(batch, range->parts, range->direction);
+}
+
+static bool move_across_parts(batch_t *batch, const accel_buffer_t *buffer, const range_t *range,
+                              char *host)
+{
+    if (!is_together(buffer) || has_few_pieces(buffer, range) || !can_launch(range))
+        return false;
+    use_all_lanes(batch, range);
+
+    const accel_place_t *scratch = packer_scratch(batch);
+    if (!scratch)
+        return false;
+    move_through_scratch(batch, move_by_kernels, *range, scratch, host);
+    if (!buffer->device->backend->is_flat)
+        batch_wait(batch);
+    return true;
+}
+
+static range_t range_of(const accel_buffer_t *buffer, accel_direction_t direction, size_t first,
+                        size_t size)
+{
+    return (range_t){direction, &buffer->layout, parts_of(buffer), buffer->part_count, first, size};
+}
+
+accel_status_t accel_copy_start(accel_buffer_t *buffer, accel_direction_t direction, size_t offset,
+                                void *host, size_t size, accel_copy_t *copy)
+{
+    const range_t range = range_of(buffer, direction, offset, size);
+    batch_t batch = {0};
+
+    if (buffer->part_count == 1 && !buffer->has_host_bytes)
+        move_in_part(&batch, &range, host);
+    else if (!move_across_parts(&batch, buffer, &range, host))
+        move_piecewise(&batch, buffer, &range, host);
+    return batch_end(&batch, copy);
+}
+
+accel_status_t accel_copy(accel_buffer_t *buffer, accel_direction_t direction, size_t offset,
+                          void *host, size_t size)
+{
+    accel_copy_t copy;
+    accel_status_t status = accel_copy_start(buffer, direction, offset, host, size, &copy);
+
+    return status == ACCEL_OK ? accel_copy_wait(&copy) : status;
+}
+
+/* Within a device */
+
+static bool is_one_block(const range_t *range)
+{
+    return range->part_count == 1 && layout_is_contiguous(range->layout);
+}
+
+static accel_end_t end_of_block(const range_t *range)
+{
+    const accel_place_t *place = &range->parts->place;
+
+    return (accel_end_t){.place = place, .offset = range->layout->shape.origin - place->start};
+}
+
+/* One command must not write a buffer and read its parent, its child or its sibling. */
+static bool may_share_a_command(const range_t *one, const range_t *other)
+{
+    for (size_t i = 0; i < one->part_count; i++) {
+        for (size_t j = 0; j < other->part_count; j++) {
+            const accel_place_t *left = &one->parts[i].place, *right = &other->parts[j].place;
+
+            if (left->lane >= 0 && left->lane == right->lane &&
+                left->allocation != right->allocation)
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool repack(batch_t *batch, range_t to, range_t from)
+{
+    const accel_end_t middle = {.place = packer_scratch(batch)};
+
+    for (size_t left = from.size; middle.place && left > 0; left -= from.size) {
+        to.size = from.size = MIN(left, middle.place->size);
+        move_by_kernels(batch, &from, middle);
+        move_by_kernels(batch, &to, middle);
+        to.first = from.first += from.size;
+    }
+    return middle.place != NULL;
+}
+
+bool accel_copy_within(accel_buffer_t *to, accel_buffer_t *from, size_t size,
+                       accel_status_t *status)
+{
+    if (!to->device || to->device != from->device || !is_together(to) || !is_together(from))
+        return false;
+
+    const range_t source = range_of(from, ACCEL_TO_HOST, 0, size);
+    const range_t target = range_of(to, ACCEL_TO_DEVICE, 0, size);
+    bool reads_block = is_one_block(&source), writes_block = is_one_block(&target);
+    bool is_direct = (reads_block || writes_block) && may_share_a_command(&source, &target);
+    bool is_plain = is_direct && reads_block && writes_block &&
+                    source.parts->place.flavour == target.parts->place.flavour;
+    batch_t batch = {0};
+
+    if (!is_plain && !(can_launch(&source) && can_launch(&target)))
+        return false;
+    use_all_lanes(&batch, &source);
+    if (is_plain)
+        batch_copy(&batch, end_of_block(&target), end_of_block(&source), size, 1);
+    else if (is_direct && writes_block)
+        move_by_kernels(&batch, &source, end_of_block(&target));
+    else if (is_direct)
+        move_by_kernels(&batch, &target, end_of_block(&source));
+    else if (!repack(&batch, target, source))
+        return false;
+    *status = batch_wait(&batch);
+    return true;
+}

@@ -1,0 +1,59 @@
+/* What the files of the CUDA back end share. */
+
+#ifndef UTIL_ACCEL_CUDA_DEVICE_H
+#define UTIL_ACCEL_CUDA_DEVICE_H
+
+#include "util/accel/cuda/pointer.h"
+
+typedef struct {
+    accel_device_t base;
+    bool retains_primary;
+    CUdevice primary_device;
+
+    /* An allocation that lives exactly as long as the context. A reset keeps the
+     * context's handle and a destroyed one must not be queried, but this can be. */
+    CUdeviceptr canary;
+    unsigned long long canary_id;
+
+    CUstream *helpers;
+    SLIST_HEAD(, event) spare_events;
+    STAILQ_HEAD(, settling) settling; /* oldest first */
+
+    CUmodule module;
+    CUfunction kernels[2]; /* by direction */
+} cuda_device_t;
+
+static inline cuda_device_t *cuda_device(accel_device_t *device)
+{
+    return (cuda_device_t *) device;
+}
+
+static inline accel_status_t cuda_enter(cuda_device_t *device)
+{
+    return CUDA_CALL(CtxPushCurrent, device->base.context);
+}
+
+/* For cleaning up, which has nothing to do if the context is gone. */
+static inline bool cuda_enter_if_alive(cuda_device_t *device)
+{
+    return accel_cuda_backend.is_alive(&device->base) &&
+           cu.CtxPushCurrent(device->base.context) == CUDA_SUCCESS;
+}
+
+static inline void cuda_leave(void)
+{
+    CUcontext popped;
+
+    cu.CtxPopCurrent(&popped);
+}
+
+/* See backend.h. */
+accel_status_t cuda_allocate(accel_device_t *base, size_t size, const void *contents,
+                             accel_place_t *place);
+void cuda_deallocate(accel_device_t *base, const accel_place_t *place);
+accel_status_t cuda_load_kernels(accel_device_t *base);
+accel_status_t cuda_copy(accel_device_t *base, unsigned queue, accel_end_t to, accel_end_t from,
+                         size_t width, size_t rows);
+accel_status_t cuda_launch(accel_device_t *base, unsigned queue, const accel_launch_t *launch);
+
+#endif

@@ -1,0 +1,171 @@
+/* The OpenCL back end: copies, kernels, and our own device memory. */
+
+#include "util/accel/kernels/embedded.h"
+#include "util/accel/opencl/device.h"
+
+#include <sys/param.h>
+
+#define GPU_GROUP_SIZE 256
+
+/* Enqueues a command of the batch. Each names the one before, so that the last fails if any did. */
+#define ENQUEUE(device, api, name, ...)                                                            \
+    follow(device, "cl" #name,                                                                     \
+           (api).name(__VA_ARGS__, (device)->last_command ? 1 : 0,                                 \
+                      (device)->last_command ? &(device)->last_command : NULL,                     \
+                      &(device)->next_command))
+
+static accel_status_t follow(opencl_device_t *device, const char *call, cl_int result)
+{
+    if (result != CL_SUCCESS)
+        return opencl_status(call, result);
+    if (device->last_command)
+        cl.ReleaseEvent(device->last_command);
+    device->last_command = device->next_command;
+    return ACCEL_OK;
+}
+
+/* Memory */
+
+accel_status_t opencl_allocate(accel_device_t *base, size_t size, const void *contents,
+                               accel_place_t *place)
+{
+    cl_bitfield flags = contents ? CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE;
+    cl_int result;
+    cl_mem mem = cl.CreateBuffer(base->context, flags, size, (void *) contents, &result);
+
+    if (result == CL_SUCCESS)
+        *place =
+            (accel_place_t){.backend = base->backend, .allocation = (uintptr_t) mem, .size = size};
+    return opencl_status("clCreateBuffer", result);
+}
+
+void opencl_deallocate(accel_device_t *base, const accel_place_t *place)
+{
+    (void) base;
+    if (!opencl_driver_is_gone())
+        cl.ReleaseMemObject(opencl_mem(place));
+}
+
+/* Copies */
+
+static void *pointer_to(accel_end_t end)
+{
+    return (void *) ((end.place ? end.place->allocation : 0) + end.offset);
+}
+
+static accel_status_t copy_rect(opencl_device_t *device, cl_command_queue queue, accel_end_t to,
+                                accel_end_t from, size_t width, size_t rows)
+{
+    const size_t target[3] = {to.place ? to.offset : 0}, source[3] = {from.place ? from.offset : 0};
+    const size_t region[3] = {width, rows, 1};
+
+    if (!to.place)
+        return ENQUEUE(device, cl, EnqueueReadBufferRect, queue, opencl_mem(from.place), CL_FALSE,
+                       source, target, region, from.pitch, 0, to.pitch, 0, pointer_to(to));
+    if (!from.place)
+        return ENQUEUE(device, cl, EnqueueWriteBufferRect, queue, opencl_mem(to.place), CL_FALSE,
+                       target, source, region, to.pitch, 0, from.pitch, 0, pointer_to(from));
+    return ENQUEUE(device, cl, EnqueueCopyBufferRect, queue, opencl_mem(from.place),
+                   opencl_mem(to.place), source, target, region, from.pitch, 0, to.pitch, 0);
+}
+
+accel_status_t opencl_copy(accel_device_t *base, unsigned queue, accel_end_t to, accel_end_t from,
+                           size_t width, size_t rows)
+{
+    opencl_device_t *device = opencl_device(base);
+    cl_command_queue helper = device->helpers[queue];
+    int flavour = (to.place ? to.place : from.place)->flavour;
+
+    if (flavour == OPENCL_SVM)
+        return ENQUEUE(device, cl, EnqueueSVMMemcpy, helper, CL_FALSE, pointer_to(to),
+                       pointer_to(from), width);
+    if (flavour == OPENCL_USM)
+        return ENQUEUE(device, *device->usm, EnqueueMemcpyINTEL, helper, CL_FALSE, pointer_to(to),
+                       pointer_to(from), width);
+    if (rows > 1)
+        return copy_rect(device, helper, to, from, width, rows);
+    if (!to.place)
+        return ENQUEUE(device, cl, EnqueueReadBuffer, helper, opencl_mem(from.place), CL_FALSE,
+                       from.offset, width, pointer_to(to));
+    if (!from.place)
+        return ENQUEUE(device, cl, EnqueueWriteBuffer, helper, opencl_mem(to.place), CL_FALSE,
+                       to.offset, width, pointer_to(from));
+    return ENQUEUE(device, cl, EnqueueCopyBuffer, helper, opencl_mem(from.place),
+                   opencl_mem(to.place), from.offset, to.offset, width);
+}
+
+/* Kernels */
+
+static accel_status_t create_kernel(opencl_device_t *device, cl_program program, int direction)
+{
+    cl_int result;
+    size_t largest_group;
+
+    device->kernels[direction] = cl.CreateKernel(program, accel_kernel_names[direction], &result);
+    if (result != CL_SUCCESS)
+        return opencl_status("clCreateKernel", result);
+
+    accel_status_t status = OPENCL_CALL(GetKernelWorkGroupInfo, device->kernels[direction],
+                                        (cl_device_id) device->base.unit, CL_KERNEL_WORK_GROUP_SIZE,
+                                        sizeof(largest_group), &largest_group, NULL);
+    if (status == ACCEL_OK)
+        device->group_size = MIN(device->group_size, largest_group);
+    return status;
+}
+
+accel_status_t opencl_load_kernels(accel_device_t *base)
+{
+    opencl_device_t *device = opencl_device(base);
+    cl_device_id id = (cl_device_id) base->unit;
+    const char *source = accel_kernels_opencl;
+    cl_int result;
+    cl_program program = cl.CreateProgramWithSource(base->context, 1, &source, NULL, &result);
+
+    if (result != CL_SUCCESS)
+        return opencl_status("clCreateProgramWithSource", result);
+
+    /* One size for every launch, since some drivers compile again for each. */
+    device->group_size = base->is_cpu ? 1 : GPU_GROUP_SIZE;
+    accel_status_t status = OPENCL_CALL(BuildProgram, program, 1, &id, "", NULL, NULL);
+    for (int direction = 0; direction < 2 && status == ACCEL_OK; direction++)
+        status = create_kernel(device, program, direction);
+    cl.ReleaseProgram(program);
+    return status;
+}
+
+void opencl_unload_kernels(accel_device_t *base)
+{
+    for (int direction = 0; direction < 2 && !opencl_driver_is_gone(); direction++) {
+        if (opencl_device(base)->kernels[direction])
+            cl.ReleaseKernel(opencl_device(base)->kernels[direction]);
+    }
+}
+
+static accel_status_t set_memory(opencl_device_t *device, cl_kernel kernel, cl_uint index,
+                                 const accel_place_t *place)
+{
+    void *memory = place ? (void *) place->allocation : NULL;
+
+    if (place && place->flavour == OPENCL_SVM)
+        return OPENCL_CALL(SetKernelArgSVMPointer, kernel, index, memory);
+    if (place && place->flavour == OPENCL_USM)
+        return opencl_status("clSetKernelArgMemPointerINTEL",
+                             device->usm->SetKernelArgMemPointerINTEL(kernel, index, memory));
+    return OPENCL_CALL(SetKernelArg, kernel, index, sizeof(memory), &memory);
+}
+
+accel_status_t opencl_launch(accel_device_t *base, unsigned queue, const accel_launch_t *launch)
+{
+    opencl_device_t *device = opencl_device(base);
+    cl_kernel kernel = device->kernels[launch->direction];
+    const accel_place_t *memories[] = {launch->typed, launch->packed, launch->list};
+    const size_t work_items = roundup(launch->work_items, device->group_size);
+
+    accel_status_t status = OPENCL_CALL(SetKernelArg, kernel, 3, sizeof(launch->job), &launch->job);
+    for (cl_uint i = 0; i < 3 && status == ACCEL_OK; i++)
+        status = set_memory(device, kernel, i, memories[i]);
+    if (status != ACCEL_OK)
+        return status;
+    return ENQUEUE(device, cl, EnqueueNDRangeKernel, device->helpers[queue], kernel, 1, NULL,
+                   &work_items, &device->group_size);
+}

@@ -1,0 +1,41 @@
+/* What the files of the OpenCL back end share. */
+
+#ifndef UTIL_ACCEL_OPENCL_DEVICE_H
+#define UTIL_ACCEL_OPENCL_DEVICE_H
+
+#include "util/accel/backend.h"
+#include "util/accel/opencl/driver.h"
+
+typedef struct {
+    accel_device_t base;
+    cl_command_queue *helpers;
+    cl_event last_command;       /* of the batch under way */
+    cl_event next_command;       /* where the driver puts its successor */
+    const opencl_usm_api_t *usm; /* set once USM has been used */
+
+    cl_kernel kernels[2]; /* by direction */
+    size_t group_size;
+} opencl_device_t;
+
+static inline opencl_device_t *opencl_device(accel_device_t *device)
+{
+    return (opencl_device_t *) device;
+}
+
+static inline cl_mem opencl_mem(const accel_place_t *place)
+{
+    return (cl_mem) place->allocation;
+}
+
+void opencl_unload_kernels(accel_device_t *base);
+
+/* See backend.h. */
+accel_status_t opencl_allocate(accel_device_t *base, size_t size, const void *contents,
+                               accel_place_t *place);
+void opencl_deallocate(accel_device_t *base, const accel_place_t *place);
+accel_status_t opencl_load_kernels(accel_device_t *base);
+accel_status_t opencl_copy(accel_device_t *base, unsigned queue, accel_end_t to, accel_end_t from,
+                           size_t width, size_t rows);
+accel_status_t opencl_launch(accel_device_t *base, unsigned queue, const accel_launch_t *launch);
+
+#endif

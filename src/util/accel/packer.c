@@ -1,0 +1,156 @@
+#include "util/accel/packer.h"
+
+#include "util/counters.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define LEAST_SCRATCH ((size_t) 1 << 20)
+#define MOST_SCRATCH ((size_t) 16 << 20)
+
+#define WIDEST_ACCESS 16
+
+/* Enough to hide the search for the first block, and little enough to keep the cores busy. */
+#define CPU_GRAIN 8192
+
+/* No driver's limit on a grid is lower. */
+#define MOST_WORK_ITEMS ((uint64_t) 1 << 30)
+
+/* A block list on one device. */
+typedef struct device_list {
+    layout_image_t image; /* first, for its callback */
+    LIST_ENTRY(device_list) link;
+    accel_device_t *device;
+    accel_place_t place;
+} device_list_t;
+
+struct packer {
+    enum {
+        KERNELS_UNTRIED,
+        KERNELS_LOADED,
+        KERNELS_FAILED
+    } kernels;
+    LIST_HEAD(, device_list) lists;
+    size_t scratch_size;
+    accel_place_t scratch[]; /* by queue */
+};
+
+static void destroy_list(layout_image_t *image)
+{
+    device_list_t *list = (device_list_t *) image;
+
+    LIST_REMOVE(image, link);
+    LIST_REMOVE(list, link);
+    list->device->backend->deallocate(list->device, &list->place);
+    accel_counters.block_list_bytes -= list->place.size;
+    free(list);
+}
+
+void packer_open(accel_device_t *device, size_t chunk_size)
+{
+    device->packer =
+        accel_zalloc(sizeof(struct packer) + device->queue_count * sizeof(accel_place_t));
+    device->packer->scratch_size = MIN(MAX(chunk_size, LEAST_SCRATCH), MOST_SCRATCH);
+}
+
+void packer_close(accel_device_t *device)
+{
+    struct packer *packer = device->packer;
+
+    for (device_list_t *list = LIST_FIRST(&packer->lists), *next; list; list = next) {
+        next = LIST_NEXT(list, link);
+        destroy_list(&list->image);
+    }
+    for (unsigned queue = 0; queue < device->queue_count; queue++) {
+        if (packer->scratch[queue].backend)
+            device->backend->deallocate(device, &packer->scratch[queue]);
+    }
+    free(packer);
+}
+
+const accel_place_t *packer_scratch(const batch_t *batch)
+{
+    accel_device_t *device = batch->device;
+    accel_place_t *scratch = &device->packer->scratch[batch->queue];
+
+    if (!scratch->backend &&
+        device->backend->allocate(device, device->packer->scratch_size, NULL, scratch) != ACCEL_OK)
+        return NULL;
+    return scratch;
+}
+
+static const accel_place_t *find_list(const accel_device_t *device, const layout_list_t *list)
+{
+    layout_image_t *image;
+
+    LIST_FOREACH (image, &list->images, link) {
+        if (((device_list_t *) image)->device == device)
+            return &((device_list_t *) image)->place;
+    }
+    return NULL;
+}
+
+static bool upload_list(accel_device_t *device, layout_list_t *list)
+{
+    accel_place_t place;
+
+    if (device->backend->allocate(device, list->word_count * sizeof(*list->words), list->words,
+                                  &place) != ACCEL_OK)
+        return false;
+
+    device_list_t *uploaded = accel_malloc(sizeof(*uploaded));
+    *uploaded = (device_list_t){.image.destroy = destroy_list, .device = device, .place = place};
+    LIST_INSERT_HEAD(&list->images, &uploaded->image, link);
+    LIST_INSERT_HEAD(&device->packer->lists, uploaded, link);
+    accel_counters.block_list_bytes += place.size;
+    return true;
+}
+
+bool packer_prepare(accel_device_t *device, const layout_t *layout)
+{
+    static bool has_warned;
+    struct packer *packer = device->packer;
+
+    if (packer->kernels == KERNELS_UNTRIED)
+        packer->kernels =
+            device->backend->load_kernels(device) == ACCEL_OK ? KERNELS_LOADED : KERNELS_FAILED;
+    if (packer->kernels == KERNELS_LOADED &&
+        (!layout->list || find_list(device, layout->list) || upload_list(device, layout->list)))
+        return true;
+
+    if (!has_warned)
+        accel_warn("cannot use the packing kernels (%s); going on with copies, which is slower",
+                   accel_cause());
+    has_warned = true;
+    return false;
+}
+
+void packer_launch(batch_t *batch, accel_direction_t direction, const layout_t *layout,
+                   const accel_place_t *typed, size_t first, size_t size, accel_end_t packed)
+{
+    layout_t within = *layout;
+
+    layout_shift(&within, -(int64_t) typed->start);
+
+    uint64_t bits = layout_offset_bits(&within) | typed->true_start | first | size | packed.offset |
+                    packed.place->true_start | WIDEST_ACCESS;
+    uint64_t width = bits & -bits;
+    uint64_t grain = batch->device->is_cpu ? CPU_GRAIN : width;
+
+    grain *= howmany(howmany(size, grain), MOST_WORK_ITEMS);
+    const accel_launch_t launch = {
+        .direction = direction,
+        .typed = typed,
+        .packed = packed.place,
+        .list = layout->list ? find_list(batch->device, layout->list) : NULL,
+        .job = {.shape = within.shape,
+                .window = typed->size,
+                .first = first,
+                .end = first + size,
+                .packed_offset = packed.offset,
+                .width = width,
+                .grain = grain},
+        .work_items = howmany(size, grain),
+    };
+    batch_launch(batch, &launch);
+}
