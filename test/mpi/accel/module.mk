@@ -7,6 +7,10 @@ MPI_TESTS := $(patsubst %.o,$(BUILD)/test/mpi/%,$(notdir $(MPI_TEST_OBJECTS)))
 $(MPI_TEST_OBJECTS) $(MPI_HARNESS_OBJECTS): LOCAL_CFLAGS = -I$(srcdir) $(MPI_CFLAGS) -pthread
 $(MPI_TEST_OBJECTS) $(MPI_HARNESS_OBJECTS): | $(MPI_READY)
 
+STIR_KERNEL := $(call kernel_files,test/mpi/accel/kernels/stir.cl)
+$(STIR_KERNEL): $(APPS_KERNEL_DIALECT) $(addprefix $(srcdir)/test/mpi/accel/kernels/,stir.h stir.cl)
+$(call objects,test/mpi/accel/kernel_then_send.c): $(STIR_KERNEL)
+
 # For a program in a directory of $(BUILD)/test.
 define LINK_MPI_TEST
 @mkdir -p $(@D)
