@@ -1,5 +1,7 @@
 /* What programs do with CUDA's contexts and devices around MPI. Each case has its own process. */
+#include "harness/cuda_memory.h"
 #include "harness/drivers.h"
+#include "harness/exercise.h"
 #include "harness/harness.h"
 
 #include <limits.h>
@@ -60,12 +62,15 @@ static void *upload(message_t message)
 
 static void move_as(MPI_Datatype type, message_t message, void *memory)
 {
+    int size;
+    MPI_Type_size(type, &size);
+    int count = (int) message.size / size;
     void *context = current_context();
     if (world_rank == SENDER) {
-        MPI_Send(memory, (int) message.size, type, RECEIVER, TAG, MPI_COMM_WORLD);
+        MPI_Send(memory, count, type, RECEIVER, TAG, MPI_COMM_WORLD);
         message_expect_send(message);
     } else {
-        MPI_Recv(memory, (int) message.size, type, SENDER, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(memory, count, type, SENDER, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         message_expect_receive(message);
     }
     CHECK(current_context() == context);
@@ -91,6 +96,32 @@ static message_t cuda_message(int number)
     return message_new(DEVICE_CUDA, DEVICE_CUDA, number % 2 ? message_large_size() : 100);
 }
 
+/*
+ * Every byte, in an order that takes kernels and a block list. The type is never freed, so it
+ * outlives the contexts that hold its list.
+ */
+static void transfer_by_a_block_list(void)
+{
+    enum {
+        BLOCKS = 8,
+        TYPE_SIZE = 36
+    };
+    static MPI_Datatype shuffled = MPI_DATATYPE_NULL;
+    if (shuffled == MPI_DATATYPE_NULL) {
+        MPI_Type_indexed(BLOCKS, (int[]){3, 1, 8, 5, 2, 7, 4, 6},
+                         (int[]){20, 35, 0, 30, 12, 23, 8, 14}, MPI_BYTE, &shuffled);
+        MPI_Type_commit(&shuffled);
+    }
+
+    size_t size = message_large_size() / TYPE_SIZE * TYPE_SIZE;
+    message_t message = message_new(DEVICE_CUDA, DEVICE_CUDA, size);
+    void *memory = upload(message);
+    uint64_t launches = tool_read("accel_kernel_launches");
+    move_as(shuffled, message, memory);
+    CHECK(tool_read("accel_kernel_launches") > launches);
+    check_and_free(message, memory);
+}
+
 /* Twice at each size, so that an address comes back for a new allocation. */
 static void transfer_in_current_context(void)
 {
@@ -100,6 +131,7 @@ static void transfer_in_current_context(void)
         move(message, memory);
         check_and_free(message, memory);
     }
+    transfer_by_a_block_list();
 }
 
 /* Asks a child, so that this process has yet to load the driver. */
@@ -206,6 +238,18 @@ static bool has_two_devices(void)
     return device_count(DEVICE_CUDA) >= 2;
 }
 
+/* These kinds belong to a device, but to no context. */
+static void transfer_pool_and_mapped_memory(int index)
+{
+    const cuda_kind_t kinds[] = {CUDA_POOL, CUDA_VMM};
+    device_t *device = device_open(DEVICE_CUDA, index);
+    for (int i = 0; i < COUNT_OF(kinds) && test_needs_cuda_memory(device, kinds[i]); i++) {
+        memory_t memory = cuda_memory(device, kinds[i]);
+        exercise_pairing(&memory, &memory);
+    }
+    device_close(device);
+}
+
 static void second_device_alone(void)
 {
     if (!start(MPI_THREAD_SINGLE))
@@ -213,6 +257,8 @@ static void second_device_alone(void)
     if (has_two_devices()) {
         enter_primary_context(1);
         transfer_in_current_context();
+        leave_context();
+        transfer_pool_and_mapped_memory(1);
         CHECK(!is_active(0));
     }
     test_finalize();

@@ -1,5 +1,7 @@
 /* What the library asks of the driver, by the CUDA double's account. */
+#include "harness/cuda_memory.h"
 #include "harness/drivers.h"
+#include "harness/exercise.h"
 #include "harness/harness.h"
 
 static const struct cuda_double *control;
@@ -33,6 +35,12 @@ static void transfer_by_every_route(void)
     message_transfer(message_new(DEVICE_HOST, DEVICE_CUDA, message_large_size()));
     message_transfer(message_new(DEVICE_CUDA, DEVICE_HOST, message_large_size()));
     routes_check();
+}
+
+static void transfer_every_shape(cuda_kind_t kind)
+{
+    memory_t memory = cuda_memory(test_device(DEVICE_CUDA), kind);
+    exercise_pairing(&memory, &memory);
 }
 
 /* Accumulates travel as active messages, for each of which stock MPICH pins memory. */
@@ -79,6 +87,7 @@ static void pins_once_and_gives_all_back(void)
     CHECK(calls > 0);
     for (int i = 0; i < 5; i++)
         transfer_by_every_route();
+    transfer_every_shape(CUDA_ORDINARY);
     CHECK_EQ(pinning_calls(), calls);
     CHECK_EQ(stats().pinned_bytes, tool_read("accel_pool_pinned_bytes"));
     CHECK(stats().peak_pinned_bytes <= tool_read("accel_pool_bytes"));
@@ -89,6 +98,28 @@ static void pins_once_and_gives_all_back(void)
     CHECK_EQ(after.device_bytes, before.device_bytes);
     CHECK_EQ(after.live_streams, before.live_streams);
     CHECK_EQ(after.live_events, before.live_events);
+    CHECK_EQ(after.live_modules, before.live_modules);
+}
+
+/* The driver names no context for pool and VMM memory, which must not make them a second device. */
+static void kinds_share_streams_and_kernels(void)
+{
+    if (!start())
+        return;
+    transfer_every_shape(CUDA_ORDINARY);
+    struct cuda_double_stats before = stats();
+    uint64_t calls = pinning_calls();
+
+    transfer_every_shape(CUDA_POOL);
+    transfer_every_shape(CUDA_VMM);
+    transfer_every_shape(CUDA_MANAGED);
+    struct cuda_double_stats after = stats();
+    CHECK_EQ(after.live_streams, before.live_streams);
+    CHECK_EQ(after.contexts_created, before.contexts_created);
+    CHECK_EQ(control->calls("cuModuleLoadData"), 1);
+    CHECK_EQ(pinning_calls(), calls);
+    CHECK_EQ(after.pinned_bytes, before.pinned_bytes);
+    test_finalize();
 }
 
 /* Each byte crosses the link once, through pinned memory, on no more streams than were asked for.
@@ -138,6 +169,7 @@ static void pinning_fails(void)
 
 static const test_case_t cases[] = {
     ONCE(pins_once_and_gives_all_back),
+    ONCE(kinds_share_streams_and_kernels),
     ONCE(copies_are_pinned_and_overlap),
     ONCE(pinning_fails),
 };

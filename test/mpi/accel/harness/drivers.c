@@ -48,6 +48,33 @@ struct cuda_calls cuda_calls(void)
     return cuda_calls_of(loaded_driver(DEVICE_CUDA, "libcuda.so.1"));
 }
 
+struct cuda_memory_calls cuda_memory_calls(void)
+{
+    void *library = loaded_driver(DEVICE_CUDA, "libcuda.so.1");
+    struct cuda_memory_calls calls;
+#define LOAD(name, version) load((void *) &calls.name, library, "cu" #name version)
+    LOAD(DeviceGetAttribute, "");
+    LOAD(MemcpyAsync, "");
+    LOAD(StreamSynchronize, "");
+    LOAD(MemAllocManaged, "");
+    LOAD(MemAllocAsync, "");
+    LOAD(MemFreeAsync, "");
+    LOAD(MemHostAlloc, "");
+    LOAD(MemFreeHost, "");
+    LOAD(MemHostRegister, "_v2");
+    LOAD(MemHostUnregister, "");
+    LOAD(MemGetAllocationGranularity, "");
+    LOAD(MemAddressReserve, "");
+    LOAD(MemAddressFree, "");
+    LOAD(MemCreate, "");
+    LOAD(MemRelease, "");
+    LOAD(MemMap, "");
+    LOAD(MemUnmap, "");
+    LOAD(MemSetAccess, "");
+#undef LOAD
+    return calls;
+}
+
 struct opencl_calls opencl_calls(void)
 {
     void *library = loaded_driver(DEVICE_OPENCL_ATTACH, "libOpenCL.so.1");
@@ -63,6 +90,30 @@ struct opencl_calls opencl_calls(void)
     LOAD(SetUserEventStatus);
     LOAD(ReleaseEvent);
     LOAD(EnqueueBarrierWithWaitList);
+    LOAD(CreateContext);
+    LOAD(GetContextInfo);
+    LOAD(ReleaseContext);
+    LOAD(CreateCommandQueue);
+    LOAD(GetCommandQueueInfo);
+    LOAD(ReleaseCommandQueue);
+    LOAD(Finish);
+    LOAD(RetainMemObject);
+    LOAD(SetMemObjectDestructorCallback);
+    LOAD(EnqueueReadBuffer);
+    LOAD(EnqueueCopyBuffer);
+    LOAD(GetExtensionFunctionAddressForPlatform);
+    return calls;
+}
+
+struct opencl_svm_calls opencl_svm_calls(void)
+{
+    void *library = loaded_driver(DEVICE_OPENCL_ATTACH, "libOpenCL.so.1");
+    struct opencl_svm_calls calls;
+    LOAD(SVMAlloc);
+    LOAD(SVMFree);
+    LOAD(EnqueueSVMMemcpy);
+    LOAD(EnqueueSVMMap);
+    LOAD(EnqueueSVMUnmap);
 #undef LOAD
     return calls;
 }
@@ -85,14 +136,22 @@ bool test_needs_holds(device_kind_t kind)
 
 stream_hold_t stream_hold(device_kind_t kind, device_stream_t *stream)
 {
+    return stream_hold_raw(kind, device_raw_stream(stream));
+}
+
+stream_hold_t stream_hold_raw(device_kind_t kind, void *stream)
+{
     if (kind == DEVICE_CUDA)
-        return (stream_hold_t){kind, cuda_double_find()->hold_stream(device_raw_stream(stream))};
+        return (stream_hold_t){kind, cuda_double_find()->hold_stream(stream)};
 
     struct opencl_calls cl = opencl_calls();
     int status;
-    void *gate = cl.CreateUserEvent(device_raw_context(test_device(kind)), &status);
+    void *context;
+    CHECK_DRIVER(
+        cl.GetCommandQueueInfo(stream, CL_QUEUE_CONTEXT, sizeof(context), (void *) &context, NULL));
+    void *gate = cl.CreateUserEvent(context, &status);
     CHECK_DRIVER(status);
-    CHECK_DRIVER(cl.EnqueueBarrierWithWaitList(device_raw_stream(stream), 1, &gate, NULL));
+    CHECK_DRIVER(cl.EnqueueBarrierWithWaitList(stream, 1, &gate, NULL));
     return (stream_hold_t){kind, gate};
 }
 
