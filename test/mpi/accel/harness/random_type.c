@@ -13,6 +13,7 @@ enum {
     MAX_MEMBERS = 5,
     MAX_DIMENSIONS = 6,
     WIDEST_BLOCK = 3000,
+    WIDE_ROW = 512, /* from which a library may prefer copies to kernels */
     FAR_AWAY = 1 << 20,
     /* A type's span may be this multiple of its size, and this much more. */
     SPAN_FACTOR = 12,
@@ -25,6 +26,7 @@ typedef struct {
     generator_t shape;
     generator_t place;
     int leaf_choices;
+    bool wide_rows;
     MPI_Aint alignment;
 } maker_t;
 
@@ -176,7 +178,7 @@ static MPI_Datatype placed_list(maker_t *maker, list_form_t form, int count,
                                 const MPI_Count *lengths, MPI_Datatype *members)
 {
     bool in_bytes = form != LIST_INDEXED && form != LIST_INDEXED_BLOCK;
-    MPI_Count widths[MAX_BLOCKS], leads[MAX_BLOCKS], places[MAX_BLOCKS];
+    MPI_Count widths[MAX_BLOCKS] = {0}, leads[MAX_BLOCKS] = {0}, places[MAX_BLOCKS] = {0};
     typemap_t *map = NULL;
     for (int i = 0; i < count; i++) {
         if (i == 0 || (form == LIST_STRUCT && members[i] != members[i - 1])) {
@@ -373,7 +375,9 @@ static MPI_Datatype make_leaf(maker_t *maker, size_t size)
     int leaf_size;
     MPI_Type_size(leaf, &leaf_size);
     long most = (long) (size < WIDEST_BLOCK ? size : WIDEST_BLOCK) / leaf_size;
-    if (most < 2 || draw_one_in(&maker->shape, 2))
+    if (maker->wide_rows)
+        most = 2 * (WIDE_ROW / leaf_size + 1);
+    else if (most < 2 || draw_one_in(&maker->shape, 2))
         return leaf;
     return build_contiguous(draw_between(&maker->shape, most / 2, most), leaf, large_form(maker));
 }
@@ -399,7 +403,9 @@ static MPI_Datatype attempt(type_plan_t plan, uint64_t number)
     maker.alignment = draw_one_in(&maker.place, 5) ? 1 : leaf_sets[set].alignment;
 
     int depth = (int) draw_between(&maker.shape, 1, draw_one_in(&maker.shape, 2) ? 2 : MAX_DEPTH);
-    return repeatable(&maker, make(&maker, depth, plan.size < 8 ? 8 : plan.size));
+    maker.wide_rows = draw_one_in(&maker.shape, 6) && plan.size >= WIDE_ROW;
+    size_t size = maker.wide_rows ? plan.size / 64 : plan.size;
+    return repeatable(&maker, make(&maker, depth, size < 8 ? 8 : size));
 }
 
 MPI_Datatype random_type(type_plan_t plan)

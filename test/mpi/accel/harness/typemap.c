@@ -27,7 +27,7 @@ static void add_run(typemap_t *map, typemap_run_t run)
         last->size += run.size;
         return;
     }
-    if (map->run_count == map->capacity) {
+    if (!map->runs || map->run_count == map->capacity) {
         map->capacity = 2 * map->capacity + 4;
         typemap_run_t *runs = realloc(map->runs, map->capacity * sizeof(run));
         CHECK(runs);
@@ -141,6 +141,7 @@ typedef struct {
 } dimension_t;
 
 /* `step` leads from a dimension to the next faster one. */
+// NOLINTNEXTLINE(misc-no-recursion)
 static void add_dimensions(typemap_t *map, const typemap_t *member, const dimension_t *dimension,
                            int left, int step, MPI_Count outer_index)
 {
@@ -269,6 +270,7 @@ static envelope_t envelope_of(MPI_Datatype type)
     return envelope;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
 static void add_derived(typemap_t *map, MPI_Datatype type, envelope_t envelope)
 {
     MPI_Count number_count = envelope.ints + envelope.addresses + envelope.counts;
@@ -315,6 +317,7 @@ void type_release(MPI_Datatype type)
         MPI_Type_free(&type);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
 typemap_t *typemap_of(MPI_Datatype type)
 {
     typemap_t *map = calloc_or_die(1, sizeof(*map));
