@@ -109,6 +109,15 @@ pinning_warning() {
     expect_lines 2 '^mpi-accel: warning: .*pin'
 }
 
+kernel_warning() {
+    local scenario
+    for scenario in module_does_not_load module_lacks_a_function on_every_device; do
+        succeed 2 without_kernels "$scenario"
+        # One for each rank.
+        expect_lines 2 '^mpi-accel: warning: .*packing kernels'
+    done
+}
+
 fatal_error() {
     local try
     for ((try = 0; try < ABORT_TRIES; try++)); do
