@@ -1,6 +1,8 @@
-/* Bad device buffers in point-to-point calls: refused with a reason, leaving nothing behind. */
+/* Bad device buffers in the calls that take them: refused with a reason, leaving nothing behind. */
 #include "harness/drivers.h"
 #include "harness/harness.h"
+#include "harness/type_builders.h"
+#include "harness/typed.h"
 
 #include <stdlib.h>
 
@@ -51,6 +53,26 @@ static void check_calls_refuse(bad_t bad, int peer, MPI_Comm comm)
     REFUSED(MPI_Isendrecv_replace(ARGUMENTS_OF(bad), peer, TAG, peer, TAG, comm, &request));
 }
 
+/* The packed buffer claims to be large enough for anything. */
+static void check_other_calls_refuse(bad_t bad)
+{
+    const MPI_Count room = (MPI_Count) 1 << 40;
+    MPI_Comm world = MPI_COMM_WORLD;
+    MPI_Count position = 0;
+    MPI_Request request;
+    char packed[8] = "";
+
+    REFUSED(MPI_Pack_c(ARGUMENTS_OF(bad), packed, room, &position, world));
+    REFUSED(MPI_Unpack_c(packed, room, &position, ARGUMENTS_OF(bad), world));
+    REFUSED(MPI_Pack_external_c("external32", ARGUMENTS_OF(bad), packed, room, &position));
+    REFUSED(MPI_Unpack_external_c("external32", packed, room, &position, ARGUMENTS_OF(bad)));
+    CHECK_EQ(position, 0);
+    REFUSED(
+        MPI_Psend_init(bad.buf, 1, bad.count, bad.type, 0, TAG, world, MPI_INFO_NULL, &request));
+    REFUSED(
+        MPI_Precv_init(bad.buf, 1, bad.count, bad.type, 0, TAG, world, MPI_INFO_NULL, &request));
+}
+
 /* The matched message must still be there for a second attempt. */
 static void check_mrecv_refuses(bad_t bad, message_t message)
 {
@@ -78,6 +100,7 @@ static void check_refused(device_kind_t kind, bad_t bad)
     check_calls_refuse(bad, 0, MPI_COMM_SELF);
     MPI_Buffer_detach((void *) &room, &room_size);
     free(room);
+    check_other_calls_refuse(bad);
 
     check_mrecv_refuses(bad, message_new(kind, kind, message_large_size()));
     message_t local = message_new(kind, kind, 100);
@@ -113,17 +136,74 @@ static void range_past_the_end(device_kind_t kind)
     MPI_Type_free(&displaced);
 }
 
-static void type_with_gaps(device_kind_t kind)
+/* Frees the type. */
+static void check_type_refused(device_kind_t kind, size_t offset, int count, MPI_Datatype type,
+                               const char *cause)
 {
-    MPI_Datatype types[2];
-    MPI_Type_vector(4, 1, 2, MPI_INT, &types[0]);
-    MPI_Type_create_resized(MPI_INT, 0, 8, &types[1]);
-    for (int i = 0; i < COUNT_OF(types); i++) {
-        MPI_Type_commit(&types[i]);
-        check_range_refused(kind, 0, 2, types[i], MPI_ERR_UNSUPPORTED_OPERATION, "contiguous");
-        MPI_Type_free(&types[i]);
+    typemap_t *map = typemap_of(type);
+    check_set_step("%d of %s at %zu", count, map->recipe, offset);
+    typemap_free(map);
+    MPI_Type_commit(&type);
+    check_range_refused(kind, offset, count, type, MPI_ERR_BUFFER, cause);
+    MPI_Type_free(&type);
+}
+
+static MPI_Datatype three_ints(list_form_t form, MPI_Count second)
+{
+    return build_list(form, 3, (MPI_Count[]){1}, (MPI_Count[]){8, second, 0},
+                      (MPI_Datatype[]){MPI_INT}, false);
+}
+
+/* Each is far smaller than the allocation, and most overstep it by one byte. */
+static void gaps_past_the_end(device_kind_t kind)
+{
+    const char *cause = "past the end";
+    const MPI_Count ints = SIZE / sizeof(int);
+    check_type_refused(kind, 1, 1, build_vector(2, 1, ints - 1, MPI_INT, false), cause);
+    check_type_refused(kind, 1, 2, build_resized(MPI_INT, 0, SIZE - 4, false), cause);
+    check_type_refused(kind, SIZE - 27, 2, build_dup(MPI_DOUBLE_INT), cause);
+    check_type_refused(kind, 1, 1, three_ints(LIST_INDEXED_BLOCK, ints - 1), cause);
+    check_type_refused(kind, 0, 1, three_ints(LIST_HINDEXED_BLOCK, SIZE - 3), cause);
+    /* Elements, unlike bytes, cannot lead to other memory. */
+    check_type_refused(kind, 0, 1, three_ints(LIST_INDEXED_BLOCK, 100 * ints), cause);
+    check_type_refused(kind, 0, 1, build_vector(2, 1, 1 << 30, MPI_INT, false), cause);
+}
+
+static void gaps_before_the_start(device_kind_t kind)
+{
+    const char *cause = "before the start";
+    check_type_refused(kind, 23, 1, build_vector(4, 1, -2, MPI_INT, false), cause);
+    check_type_refused(kind, 23, 4, build_resized(MPI_INT, 0, -8, false), cause);
+    check_type_refused(kind, 3, 1, three_ints(LIST_INDEXED_BLOCK, -1), cause);
+    check_type_refused(kind, 0, 1, build_vector(2, 1, -(1 << 30), MPI_INT, false), cause);
+}
+
+static MPI_Datatype nested_to_depth(int depth)
+{
+    MPI_Datatype type = build_vector(4, 1, 2, MPI_INT, false);
+    for (int level = 1; level < depth; level++)
+        type = build_resized(type, 0, 32 + level % 2, false);
+    return type_committed(type);
+}
+
+static void nesting_limit(device_kind_t kind)
+{
+    /* A tag takes one MPI_Type_dup. */
+    int deepest = 1024 - (kind == DEVICE_OPENCL_ATTRIBUTES);
+    MPI_Datatype type = nested_to_depth(deepest + 1);
+    check_range_refused(kind, 0, 2, type, MPI_ERR_UNSUPPORTED_OPERATION, "nest");
+    MPI_Type_free(&type);
+
+    type = nested_to_depth(deepest);
+    message_t message = message_new(kind, DEVICE_HOST, 8 * sizeof(int));
+    if (world_rank == SENDER) {
+        typed_t *source = typed_source(message, type);
+        MPI_Send(ELEMENTS_OF(source), RECEIVER, TAG, MPI_COMM_WORLD);
+        typed_sent(message, source);
+    } else {
+        message_receive(message, SENDER, TAG, MPI_COMM_WORLD);
     }
-    check_range_refused(kind, 0, 2, MPI_DOUBLE_INT, MPI_ERR_UNSUPPORTED_OPERATION, "contiguous");
+    MPI_Type_free(&type);
 }
 
 /* An address beyond an allocation is anyone's, but an offset beyond a cl_mem is simply wrong. */
@@ -165,23 +245,6 @@ static void null_cl_mem(void)
 {
     if (test_needs(DEVICE_OPENCL_ATTRIBUTES))
         check_cl_mem_refused(NULL, MPI_ERR_BUFFER, "null");
-}
-
-static void cl_mem_closed_to_the_host(void)
-{
-    if (!test_needs(DEVICE_OPENCL_ATTRIBUTES))
-        return;
-
-    struct opencl_calls cl = opencl_calls();
-    void *context = device_raw_context(test_device(DEVICE_OPENCL_ATTRIBUTES));
-    const uint64_t flags[] = {CL_MEM_HOST_NO_ACCESS, CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY};
-    for (int i = 0; i < COUNT_OF(flags); i++) {
-        int status;
-        void *mem = cl.CreateBuffer(context, CL_MEM_READ_WRITE | flags[i], SIZE, NULL, &status);
-        CHECK_DRIVER(status);
-        check_cl_mem_refused(mem, MPI_ERR_UNSUPPORTED_OPERATION, "CL_MEM_HOST_");
-        CHECK_DRIVER(cl.ReleaseMemObject(mem));
-    }
 }
 
 static void image(void)
@@ -276,11 +339,17 @@ static void other_arguments_bad(device_kind_t kind)
 }
 
 static const test_case_t cases[] = {
-    EACH_DEVICE(range_past_the_end),  EACH_DEVICE(type_with_gaps),
-    ONCE(offset_outside_the_cl_mem),  ONCE(null_cl_mem),
-    ONCE(cl_mem_closed_to_the_host),  ONCE(image),
-    ONCE(detached_address),           EACH_DEVICE(queue_of_another_context),
-    ONCE(stream_of_another_device),   EACH_DEVICE(handler_of_the_communicator),
+    EACH_DEVICE(range_past_the_end),
+    EACH_DEVICE(gaps_past_the_end),
+    EACH_DEVICE(gaps_before_the_start),
+    EACH_DEVICE(nesting_limit),
+    ONCE(offset_outside_the_cl_mem),
+    ONCE(null_cl_mem),
+    ONCE(image),
+    ONCE(detached_address),
+    EACH_DEVICE(queue_of_another_context),
+    ONCE(stream_of_another_device),
+    EACH_DEVICE(handler_of_the_communicator),
     EACH_DEVICE(other_arguments_bad),
 };
 

@@ -3,6 +3,8 @@
  * case can be seen to fail when LD_LIBRARY_PATH names stock MPICH. Each has its own process.
  */
 #include "harness/harness.h"
+#include "harness/type_builders.h"
+#include "harness/typed.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -256,12 +258,111 @@ static void errors_reach_the_right_handler(void)
     MPI_Finalize();
 }
 
+/* Packs two instances of the type, which is freed, and compares with the model. */
+static void check_packs(MPI_Datatype type)
+{
+    MPI_Type_commit(&type);
+    typed_t *source = typed_create(test_device(DEVICE_HOST), type, 2, 0);
+    uint8_t *expected = typed_packed(source), packed[KIB];
+    int position = 0;
+    MPI_Pack(ELEMENTS_OF(source), packed, sizeof(packed), &position, MPI_COMM_SELF);
+    CHECK_EQ(position, source->size);
+    check_bytes("the packed data", packed, expected, source->size);
+    free(expected);
+    typed_free(source);
+    MPI_Type_free(&type);
+}
+
+static void darray_with_cyclic_blocks(void)
+{
+    const darray_t array = {
+        .processes = 2,
+        .rank = 1,
+        .dimensions = 2,
+        .sizes = {8, 3},
+        .distributions = {MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_BLOCK},
+        .blocks = {2, 2},
+        .grid = {1, 2},
+        .order = MPI_ORDER_C,
+    };
+    start();
+    check_packs(build_darray(&array, MPI_INT, false));
+    MPI_Finalize();
+}
+
+static void indexed_over_no_extent(void)
+{
+    start();
+    MPI_Datatype member = build_resized(MPI_INT, 0, 0, false);
+    check_packs(build_list(LIST_INDEXED, 3, (MPI_Count[]){1, 2, 1}, (MPI_Count[]){-2, 1, 5},
+                           &member, false));
+    MPI_Type_free(&member);
+    MPI_Finalize();
+}
+
+/* The padded extent equals the size, as it does for a contiguous type. */
+static void overlap_hidden_by_padding(void)
+{
+    start();
+    check_packs(build_list(LIST_STRUCT, 2, (MPI_Count[]){1, 1}, (MPI_Count[]){5, 8},
+                           (MPI_Datatype[]){MPI_INT, MPI_INT}, false));
+    MPI_Finalize();
+}
+
+static void packing_from_bottom(void)
+{
+    int values[COUNT], packed[COUNT], position = 0;
+    MPI_Aint address, external_position = 0;
+    MPI_Datatype absolute;
+    start();
+    fill(values, 1);
+    MPI_Get_address(values, &address);
+    MPI_Type_create_hindexed_block(1, COUNT, &address, MPI_INT, &absolute);
+    MPI_Type_commit(&absolute);
+
+    MPI_Pack(MPI_BOTTOM, 1, absolute, packed, sizeof(packed), &position, MPI_COMM_SELF);
+    fill(values, 2);
+    position = 0;
+    MPI_Unpack(packed, sizeof(packed), &position, MPI_BOTTOM, 1, absolute, MPI_COMM_SELF);
+    CHECK_EQ(values[5], 105);
+
+    MPI_Pack_external("external32", MPI_BOTTOM, 1, absolute, packed, sizeof(packed),
+                      &external_position);
+    fill(values, 2);
+    external_position = 0;
+    MPI_Unpack_external("external32", packed, sizeof(packed), &external_position, MPI_BOTTOM, 1,
+                        absolute);
+    CHECK_EQ(values[5], 105);
+    MPI_Type_free(&absolute);
+    MPI_Finalize();
+}
+
+/* external32.c has the other types. */
+static void external32_of_mixed_types(void)
+{
+    static const uint8_t expected[] = {0x3f, 0xf8, 0, 0, 0, 0, 0, 0, 1, 2, 3, 4};
+    const struct {
+        double value;
+        int index;
+    } pair = {1.5, 0x01020304};
+    uint8_t packed[sizeof(pair)];
+    MPI_Aint position = 0;
+    start();
+    MPI_Pack_external("external32", &pair, 1, MPI_DOUBLE_INT, packed, sizeof(packed), &position);
+    CHECK_EQ(position, sizeof(expected));
+    check_bytes("the packed data", packed, expected, sizeof(expected));
+    MPI_Finalize();
+}
+
 static const test_case_t cases[] = {
     ONCE(window_on_an_unaligned_base), ONCE(isendrecv_status),
     ONCE(isendrecv_truncation),        ONCE(isendrecv_references),
     ONCE(isendrecv_replace_with_gaps), ONCE(failed_copy_to_self),
     ONCE(finalize_with_many_peers),    ONCE(fragments_split_elements),
     ONCE(short_messages_into_gaps),    ONCE(errors_reach_the_right_handler),
+    ONCE(darray_with_cyclic_blocks),   ONCE(indexed_over_no_extent),
+    ONCE(overlap_hidden_by_padding),   ONCE(packing_from_bottom),
+    ONCE(external32_of_mixed_types),
 };
 
 int main(int argc, char **argv)

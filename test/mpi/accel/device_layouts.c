@@ -134,7 +134,7 @@ static void whole_allocation(message_t message)
     device_free(memory);
 }
 
-/* The driver knows this memory, but it is the host's: any call takes it, by no route of ours. */
+/* The driver knows this memory, but it is the host's: it takes no route of ours. */
 static void pinned_host_memory(device_kind_t kind)
 {
     message_t message = message_new(DEVICE_HOST, DEVICE_HOST, message_large_size());

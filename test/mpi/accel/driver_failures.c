@@ -1,5 +1,6 @@
 /* The CUDA double fails calls on request. Nothing may hang, leak or deliver a wrong byte. */
 #include "harness/drivers.h"
+#include "harness/gapped.h"
 #include "harness/harness.h"
 
 enum {
@@ -15,17 +16,17 @@ static bool has_double(void)
 }
 
 /* A send that was refused at the call sends nothing, so the receiver has to be told. */
-static int try_send(buffer_t *source)
+static int try_send(typed_t *source)
 {
     MPI_Request request;
-    int code = TRY(MPI_Isend(BYTES_OF(source), RECEIVER, TAG, MPI_COMM_WORLD, &request));
+    int code = TRY(MPI_Isend(ELEMENTS_OF(source), RECEIVER, TAG, MPI_COMM_WORLD, &request));
     int posted = code == MPI_SUCCESS;
     MPI_Send(&posted, 1, MPI_INT, RECEIVER, TAG + 1, MPI_COMM_WORLD);
     return posted ? TRY(MPI_Wait(&request, MPI_STATUS_IGNORE)) : code;
 }
 
 /* A receive that was refused at the call leaves its message for another. */
-static int try_receive(message_t message, buffer_t *target, bool *delivered)
+static int try_receive(message_t message, typed_t *target, bool *delivered)
 {
     int posted;
     MPI_Recv(&posted, 1, MPI_INT, SENDER, TAG + 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
@@ -34,7 +35,7 @@ static int try_receive(message_t message, buffer_t *target, bool *delivered)
 
     MPI_Request request;
     MPI_Status status;
-    int code = TRY(MPI_Irecv(BYTES_OF(target), SENDER, TAG, MPI_COMM_WORLD, &request));
+    int code = TRY(MPI_Irecv(ELEMENTS_OF(target), SENDER, TAG, MPI_COMM_WORLD, &request));
     if (code != MPI_SUCCESS) {
         message.to = DEVICE_HOST;
         message_receive(message, SENDER, TAG, MPI_COMM_WORLD);
@@ -50,13 +51,13 @@ static int try_receive(message_t message, buffer_t *target, bool *delivered)
 typedef void plan_t(const char *function, uint64_t n, int error);
 
 /* Returns whether the rank whose driver failed got an error. */
-static bool transfer_with_failure(message_t message, int failing_rank, plan_t *plan,
-                                  const char *function, int call)
+static bool typed_transfer_with_failure(message_t message, MPI_Datatype type, int failing_rank,
+                                        plan_t *plan, const char *function, int call)
 {
     check_set_step("%zu bytes, call %d of %s fails on rank %d", message.size, call, function,
                    failing_rank);
     bool delivered = false;
-    buffer_t *buffer = world_rank == SENDER ? message_source(message) : message_target(message);
+    typed_t *buffer = (world_rank == SENDER ? typed_source : typed_target)(message, type);
     if (world_rank == failing_rank)
         plan(function, call, CUDA_ERROR_UNKNOWN);
     int code = world_rank == SENDER ? try_send(buffer) : try_receive(message, buffer, &delivered);
@@ -65,10 +66,10 @@ static bool transfer_with_failure(message_t message, int failing_rank, plan_t *p
     if (code != MPI_SUCCESS)
         CHECK_CODE(code, MPI_ERR_OTHER, world_rank == failing_rank ? function : "");
     if (delivered)
-        buffer_check(buffer, message.seed, message.size);
+        typed_check_pattern(buffer, message.seed, message.size);
     else
-        buffer_check_guards(buffer);
-    buffer_free(buffer);
+        typed_check_gaps(buffer);
+    typed_free(buffer);
 
     int failed[2];
     MPI_Allgather((int[]){code != MPI_SUCCESS}, 1, MPI_INT, failed, 1, MPI_INT, MPI_COMM_WORLD);
@@ -81,6 +82,12 @@ static bool transfer_with_failure(message_t message, int failing_rank, plan_t *p
     message_transfer(message_new(message.from, message.to, message.size));
     routes_check();
     return failed[failing_rank];
+}
+
+static bool transfer_with_failure(message_t message, int failing_rank, plan_t *plan,
+                                  const char *function, int call)
+{
+    return typed_transfer_with_failure(message, MPI_BYTE, failing_rank, plan, function, call);
 }
 
 static void sweep(int failing_rank, device_kind_t other, const char *copy)
@@ -110,7 +117,7 @@ static void while_setting_up(void)
 
     size_t size = message_large_size();
     CHECK(transfer_with_failure(message_new(DEVICE_CUDA, DEVICE_HOST, size), SENDER,
-                                control->fail_from, "cuStreamCreate", 1));
+                                control->fail_from, "cuStreamCreateWithPriority", 1));
     CHECK(transfer_with_failure(message_new(DEVICE_HOST, DEVICE_CUDA, size), RECEIVER,
                                 control->fail_from, "cuEventCreate", 1));
 }
@@ -123,6 +130,93 @@ static void at_either_end(device_kind_t from, device_kind_t to)
         sweep(SENDER, to, "cuMemcpyDtoHAsync");
     if (to == DEVICE_CUDA)
         sweep(RECEIVER, from, "cuMemcpyHtoDAsync");
+}
+
+/* Each type is new, and so has no block list on the device yet. */
+static bool fail_with_gaps(gapped_t which, size_t size, int failing_rank, plan_t *plan,
+                           const char *function, int call)
+{
+    MPI_Datatype type = gapped_type(which);
+    bool failed = typed_transfer_with_failure(gapped_message(DEVICE_CUDA, DEVICE_CUDA, size), type,
+                                              failing_rank, plan, function, call);
+    MPI_Type_free(&type);
+    CHECK_EQ(tool_read("accel_block_list_bytes"), 0);
+    return failed;
+}
+
+/* The first case with gaps, while the library has still to allocate its scratch buffers. */
+static void while_allocating(void)
+{
+    if (!has_double())
+        return;
+
+    const char *const functions[] = {"cuMemAlloc", "cuMemAllocAsync"};
+    for (int rank = 0; rank < 2; rank++)
+        for (int i = 0; i < COUNT_OF(functions); i++)
+            for (int call = 1; call <= 2; call++)
+                fail_with_gaps(GAPPED_LIST, message_large_size(), rank, control->fail_from,
+                               functions[i], call);
+}
+
+static void while_packing(void)
+{
+    if (!has_double())
+        return;
+
+    const struct {
+        gapped_t type;
+        const char *function;
+    } faults[] = {
+        {GAPPED_STRIDED, "cuLaunchKernel"},    {GAPPED_LIST, "cuLaunchKernel"},
+        {GAPPED_LIST, "cuMemcpyHtoDAsync"},    {GAPPED_LIST, "cuEventRecord"},
+        {GAPPED_STRIDED, "cuMemcpyDtoHAsync"}, {GAPPED_WIDE_ROWS, "cuMemcpy2DAsync"},
+    };
+    const size_t sizes[] = {GAPPED_SIZE, message_large_size()};
+    for (int rank = 0; rank < 2; rank++) {
+        for (int i = 0; i < COUNT_OF(sizes); i++) {
+            for (int fault = 0; fault < COUNT_OF(faults); fault++)
+                for (int call = 1; call <= DEEPEST_CALL / 2; call++)
+                    fail_with_gaps(faults[fault].type, sizes[i], rank, control->fail_at,
+                                   faults[fault].function, call);
+            CHECK(fail_with_gaps(GAPPED_STRIDED, sizes[i], rank, control->fail_from,
+                                 "cuLaunchKernel", 1));
+        }
+    }
+}
+
+static void in_pack_and_unpack(void)
+{
+    if (!has_double())
+        return;
+
+    const char *cause = "cuLaunchKernel";
+    message_t message =
+        gapped_message(DEVICE_CUDA, world_rank ? DEVICE_CUDA : DEVICE_HOST, message_large_size());
+    MPI_Datatype type = gapped_type(GAPPED_LIST);
+    typed_t *typed = typed_source(message, type), *packed = typed_target(message, MPI_PACKED);
+    void *buf = packed->mpi.buf;
+    int position = 0;
+    MPI_Aint wide_position = 0;
+
+    control->fail_from(cause, 1, CUDA_ERROR_UNKNOWN);
+    CHECK_ERROR(MPI_Pack(ELEMENTS_OF(typed), buf, packed->count, &position, MPI_COMM_SELF),
+                MPI_ERR_OTHER, cause);
+    CHECK_ERROR(MPI_Unpack(buf, packed->count, &position, ELEMENTS_OF(typed), MPI_COMM_SELF),
+                MPI_ERR_OTHER, cause);
+    CHECK_ERROR(
+        MPI_Pack_external("external32", ELEMENTS_OF(typed), buf, packed->count, &wide_position),
+        MPI_ERR_OTHER, cause);
+    CHECK_ERROR(
+        MPI_Unpack_external("external32", buf, packed->count, &wide_position, ELEMENTS_OF(typed)),
+        MPI_ERR_OTHER, cause);
+    control->clear_failures();
+    CHECK(position == 0 && wide_position == 0);
+
+    typed_check_gaps(typed);
+    typed_check_gaps(packed);
+    typed_free(packed);
+    typed_free(typed);
+    MPI_Type_free(&type);
 }
 
 static void in_local_copies(void)
@@ -247,7 +341,8 @@ static void sticky_error(void)
 }
 
 static const test_case_t cases[] = {
-    ONCE(while_setting_up), EACH_PAIRING(at_either_end), ONCE(in_local_copies),
+    ONCE(while_setting_up), EACH_PAIRING(at_either_end), ONCE(while_allocating),
+    ONCE(while_packing),    ONCE(in_pack_and_unpack),    ONCE(in_local_copies),
     ONCE(in_isendrecv),     ONCE(in_sends_that_cross),   ONCE(sticky_error),
 };
 

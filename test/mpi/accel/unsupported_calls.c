@@ -102,35 +102,6 @@ static void buffers_that_only_the_root_uses(device_kind_t kind)
     with_device_ints(kind, call_with_unused_buffers);
 }
 
-static void call_packing(void *buf, MPI_Datatype type)
-{
-    int position = 0;
-    MPI_Aint wide_position = 0;
-    REFUSED(MPI_Pack, buf, 1, type, host, sizeof(host), &position, MPI_COMM_WORLD);
-    REFUSED(MPI_Unpack, host, sizeof(host), &position, buf, 1, type, MPI_COMM_WORLD);
-    REFUSED(MPI_Pack_external, "external32", buf, 1, type, host, sizeof(host), &wide_position);
-    REFUSED(MPI_Unpack_external, "external32", host, sizeof(host), &wide_position, buf, 1, type);
-    CHECK(position == 0 && wide_position == 0);
-}
-
-static void packing(device_kind_t kind)
-{
-    with_device_ints(kind, call_packing);
-}
-
-static void call_partitioned(void *buf, MPI_Datatype type)
-{
-    MPI_Request request;
-    int peer = 1 - world_rank;
-    REFUSED(MPI_Psend_init, buf, 2, 1, type, peer, TAG, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
-    REFUSED(MPI_Precv_init, buf, 2, 1, type, peer, TAG, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
-}
-
-static void partitioned(device_kind_t kind)
-{
-    with_device_ints(kind, call_partitioned);
-}
-
 static void call_one_sided(void *buf, MPI_Datatype type)
 {
     int exposed = 0;
@@ -206,11 +177,8 @@ static void files(device_kind_t kind)
 
 static void call_with_addresses(void *buf, MPI_Datatype type)
 {
-    int position = 0;
     MPI_Win win;
     REFUSED(MPI_Buffer_attach, buf, sizeof(host));
-    REFUSED(MPI_Pack, host, 1, type, buf, sizeof(host), &position, MPI_COMM_WORLD);
-    REFUSED(MPI_Unpack, buf, sizeof(host), &position, host, 1, type, MPI_COMM_WORLD);
     REFUSED(MPI_Win_create, buf, sizeof(host), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
 
     MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &win);
@@ -234,13 +202,8 @@ static void buffers_known_by_address_alone(device_kind_t kind)
 }
 
 static const test_case_t cases[] = {
-    EACH_DEVICE(collectives),
-    EACH_DEVICE(buffers_that_only_the_root_uses),
-    EACH_DEVICE(packing),
-    EACH_DEVICE(partitioned),
-    EACH_DEVICE(one_sided),
-    EACH_DEVICE(files),
-    EACH_DEVICE(buffers_known_by_address_alone),
+    EACH_DEVICE(collectives), EACH_DEVICE(buffers_that_only_the_root_uses), EACH_DEVICE(one_sided),
+    EACH_DEVICE(files),       EACH_DEVICE(buffers_known_by_address_alone),
 };
 
 int main(int argc, char **argv)
