@@ -11,7 +11,7 @@ from typing import Any
 # These never touch the memory, or only forget about it.
 ADDRESS_ONLY = {"MPI_Address", "MPI_Get_address", "MPI_Win_detach"}
 
-# These pass their buffer to the netmod before they do anything else.
+# These pass their buffer to the device before they do anything else.
 DIRECT = {
     f"MPI_{name}"
     for name in ("Send", "Ssend", "Rsend", "Recv", "Isend", "Issend", "Irsend", "Irecv")
@@ -90,5 +90,5 @@ def buffer_hooks(func: dict[str, Any]) -> list[str]:
         if parameter["kind"] == "BUFFER"
         for line in hook(call, parameter["name"], names)
     ]
-    gate = "MPIR_Accel_must_admit_direct(comm_ptr)" if call in DIRECT else "MPIR_Accel_in_play()"
+    gate = "MPIR_Accel_must_admit_direct()" if call in DIRECT else "MPIR_Accel_in_play()"
     return [f"if ({gate}) {{", *lines, "}"] if lines else []

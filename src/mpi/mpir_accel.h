@@ -11,6 +11,7 @@
 
 struct MPIR_Comm;
 struct MPIR_Datatype;
+struct MPIR_Request;
 
 /* False while this process cannot have a device buffer; see util/accel/gate.h. */
 extern void *const volatile *accel_gate __attribute__((visibility("hidden")));
@@ -55,11 +56,11 @@ int MPIR_Accel_pack(const void *inbuf, MPI_Aint incount, MPI_Datatype datatype, 
 int MPIR_Accel_unpack(const void *inbuf, MPI_Aint insize, MPI_Aint *position, void *outbuf,
                       MPI_Aint outcount, MPI_Datatype datatype);
 
-/* external32, for every kind of memory. `room` is what is left of the packed buffer. */
+/* external32, for every kind of memory. */
 int MPIR_Accel_pack_external(const void *inbuf, MPI_Aint incount, MPI_Datatype datatype,
-                             void *packed, MPI_Aint room, MPI_Aint *size);
-int MPIR_Accel_unpack_external(const void *packed, MPI_Aint room, void *outbuf, MPI_Aint outcount,
-                               MPI_Datatype datatype, MPI_Aint *size);
+                             void *outbuf, MPI_Aint outsize, MPI_Aint *position);
+int MPIR_Accel_unpack_external(const void *inbuf, MPI_Aint insize, MPI_Aint *position, void *outbuf,
+                               MPI_Aint outcount, MPI_Datatype datatype);
 MPI_Aint MPIR_Accel_external_size(MPI_Datatype datatype);
 
 /* The hooks of the bindings. They run before MPICH's validation, so they leave
@@ -72,11 +73,8 @@ int MPIR_Accel_admit(const void *buf, MPI_Aint count, MPI_Datatype datatype, int
 /* Until a program sets one of our attributes, no call needs to look for them. */
 extern bool MPIR_Accel_tags_exist __attribute__((visibility("hidden")));
 
-/* For a call that hands its buffer straight to the netmod, which makes the same check.
- * A communicator of one process bypasses that. */
-#define MPIR_Accel_must_admit_direct(comm)                                                         \
-    (unlikely(*accel_gate != NULL) &&                                                              \
-     (MPIR_Accel_tags_exist || ((comm) && (comm)->remote_size == 1)))
+/* For a call that hands its buffer straight to the device, which makes the same check. */
+#define MPIR_Accel_must_admit_direct() unlikely(MPIR_Accel_tags_exist)
 
 /* Fails if a call that needs host memory was given a device buffer. */
 int MPIR_Accel_refuse(const char *call, const void *buf, MPI_Datatype datatype);
@@ -96,10 +94,9 @@ int MPIR_Accel_refuse_each(const char *call, const void *buf, const MPI_Datatype
 int MPIR_Accel_localcopy(const void *sendbuf, MPI_Aint sendcount, MPI_Datatype sendtype,
                          void *recvbuf, MPI_Aint recvcount, MPI_Datatype recvtype, int truncation);
 
-/* For a buffer that will be copied later: keeps it alive, and notes what its stream has to do
- * first. NULL, which the other two accept, for host memory. Errors are left to the copy. */
-void *MPIR_Accel_hold(const void *buf, MPI_Aint count, MPI_Datatype datatype);
-void MPIR_Accel_await_hold(void *hold);
-void MPIR_Accel_end_hold(void *hold);
+/* For MPIR_ACCEL_DIVERT. Neither peer is MPI_PROC_NULL. */
+int MPIR_Accel_isendrecv_replace(void *buf, MPI_Aint count, MPI_Datatype datatype, int dest,
+                                 int sendtag, int source, int recvtag, struct MPIR_Comm *comm,
+                                 struct MPIR_Request **request);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "unit.h"
 
-#include "util/accel/accel.h"
+#include "util/layout/layout.h"
 
 static uint64_t this_item;
 #define work_item() this_item
@@ -96,26 +96,6 @@ static void bounds_do_not_wrap(void **state)
     (void) state;
     assert_int_equal(layout_bounds(&up).high, INT64_MAX);
     assert_int_equal(layout_bounds(&down).low, INT64_MIN);
-}
-
-static void probes_grow_with_wide_gaps_alone(void **state)
-{
-    const int64_t far = INT64_C(1) << 30;
-    const layout_t element = layout_block(8);
-    int64_t offsets[3000];
-    size_t count;
-
-    (void) state;
-    for (int i = 0; i < 3000; i++)
-        offsets[i] = i % 3 * far + i * i % 997 * 16;
-
-    layout_t layout = at_offsets(&element, offsets, COUNT_OF(offsets));
-    int64_t *probes = accel_probes(&layout, &count);
-    assert_int_equal(count, 6);
-    for (size_t i = 0; i < count; i++)
-        assert_int_equal(probes[i] / far, i / 2);
-    free(probes);
-    layout_release(&layout);
 }
 
 /* Random layouts */
@@ -255,7 +235,6 @@ int main(void)
         cmocka_unit_test(blocks_that_are_regular_once_merged_are_strided),
         cmocka_unit_test(a_list_does_not_grow_with_counts),
         cmocka_unit_test(bounds_do_not_wrap),
-        cmocka_unit_test(probes_grow_with_wide_gaps_alone),
         cmocka_unit_test(any_range_of_any_layout_is_packed),
     };
 

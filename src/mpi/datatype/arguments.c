@@ -2,6 +2,7 @@
 
 #include "mpiimpl.h"
 
+#include "mpi/datatype/lock.h"
 #include "mpi/datatype/span.h"
 #include "mpi/datatype/tags.h"
 #include "mpi/errhan/error_code.h"
@@ -47,16 +48,15 @@ int MPIR_Accel_refuse(const char *call, const void *buf, MPI_Datatype datatype)
 {
     MPIR_Datatype *type = derived_type(datatype);
     accel_status_t status = ACCEL_OK;
-    accel_place_t place;
+    accel_data_t data;
 
     if (buf == MPI_IN_PLACE)
         return MPI_SUCCESS;
 
     bool is_device = MPIR_Accel_tags_of(type).is_cl_mem;
     if (!is_device) {
-        status =
-            accel_locate((const void *) ((uintptr_t) buf + (type ? type->true_lb : 0)), &place);
-        is_device = place.backend && !place.is_shared;
+        status = MPIR_Accel_locate_element(buf, type, &data);
+        is_device = data.place.backend && !data.place.is_shared;
     }
     if (is_device)
         status = accel_fail(ACCEL_ERR_UNSUPPORTED,
@@ -67,7 +67,13 @@ int MPIR_Accel_refuse(const char *call, const void *buf, MPI_Datatype datatype)
 /* ROMIO sees none of MPICH's internal headers, and so not the gate. */
 int MPIR_Accel_refuse_io(const char *call, const void *buf, MPI_Datatype datatype)
 {
-    return MPIR_Accel_in_play() ? MPIR_Accel_refuse(call, buf, datatype) : MPI_SUCCESS;
+    if (!MPIR_Accel_in_play())
+        return MPI_SUCCESS;
+
+    bool is_locked = lock_unless_held();
+    int mpi_errno = MPIR_Accel_refuse(call, buf, datatype);
+    unlock_if_taken(is_locked);
+    return mpi_errno;
 }
 
 static int count_peers(MPIR_Comm *comm, MPIR_Accel_peers_t peers)

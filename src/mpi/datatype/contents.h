@@ -34,6 +34,13 @@ static inline MPI_Aint type_size(MPI_Datatype datatype)
     return type ? type->size : MPIR_Datatype_get_basic_size(datatype);
 }
 
+static inline MPI_Aint type_extent(MPI_Datatype datatype)
+{
+    const MPIR_Datatype *type = type_object(datatype);
+
+    return type ? type->extent : MPIR_Datatype_get_basic_size(datatype);
+}
+
 /* False for predefined datatypes, and for those that MPICH makes for itself. */
 static inline bool has_contents(const MPIR_Datatype *type)
 {
@@ -76,6 +83,47 @@ static inline numbers_t take_addresses(contents_t *contents, size_t count)
 static inline MPI_Aint number(numbers_t numbers, size_t index)
 {
     return numbers.wide ? numbers.wide[index] : numbers.narrow[index];
+}
+
+/* The arguments of any constructor that takes displacements. */
+typedef struct {
+    size_t count;
+    bool has_one_length, has_one_type, is_in_bytes;
+    numbers_t lengths, displacements;
+    const MPI_Datatype *types;
+} members_t;
+
+typedef struct {
+    MPI_Aint length, displacement;
+    MPI_Datatype datatype;
+} member_t;
+
+static inline members_t members_of(const MPIR_Datatype *type)
+{
+    const int combiner = type->contents->combiner;
+    contents_t in = contents_of(type);
+    members_t members = {
+        .count = number(take_counts(&in, 1), 0),
+        .has_one_length =
+            combiner == MPI_COMBINER_INDEXED_BLOCK || combiner == MPI_COMBINER_HINDEXED_BLOCK,
+        .has_one_type = combiner != MPI_COMBINER_STRUCT,
+        .is_in_bytes = combiner != MPI_COMBINER_INDEXED && combiner != MPI_COMBINER_INDEXED_BLOCK,
+        .types = in.types,
+    };
+
+    members.lengths = take_counts(&in, members.has_one_length ? 1 : members.count);
+    members.displacements =
+        members.is_in_bytes ? take_addresses(&in, members.count) : take_counts(&in, members.count);
+    return members;
+}
+
+static inline member_t member_of(const members_t *members, size_t index)
+{
+    return (member_t){
+        .length = number(members->lengths, members->has_one_length ? 0 : index),
+        .displacement = number(members->displacements, index),
+        .datatype = members->types[members->has_one_type ? 0 : index],
+    };
 }
 
 #endif

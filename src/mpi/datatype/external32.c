@@ -51,30 +51,34 @@ static builtin_t describe(MPI_Datatype datatype)
     }
 }
 
-static MPI_Datatype first_of_pair(MPI_Datatype pair)
+static members_t members_of_pair(MPI_Datatype pair)
 {
-    switch (pair) {
-    case MPI_FLOAT_INT:
-        return MPI_FLOAT;
-    case MPI_DOUBLE_INT:
-        return MPI_DOUBLE;
-    case MPI_LONG_INT:
-        return MPI_LONG;
-    case MPI_SHORT_INT:
-        return MPI_SHORT;
-    default:
-        return MPI_LONG_DOUBLE;
+    static const int ones[] = {1, 1};
+    static const struct {
+        MPI_Datatype pair, types[2];
+    } pairs[] = {
+        {MPI_FLOAT_INT, {MPI_FLOAT, MPI_INT}},
+        {MPI_DOUBLE_INT, {MPI_DOUBLE, MPI_INT}},
+        {MPI_LONG_INT, {MPI_LONG, MPI_INT}},
+        {MPI_SHORT_INT, {MPI_SHORT, MPI_INT}},
+        {MPI_LONG_DOUBLE_INT, {MPI_LONG_DOUBLE, MPI_INT}},
+    };
+
+    for (size_t i = 0; i < sizeof(pairs) / sizeof(*pairs); i++) {
+        if (pairs[i].pair == pair)
+            return (members_t){.count = 2,
+                               .lengths.narrow = ones,
+                               .displacements.narrow = ones,
+                               .types = pairs[i].types};
     }
+    accel_die("datatype %#x has no signature", pair);
 }
 
 /* A signature is some repeats of a builtin type, or of a sequence of members. */
 typedef struct {
     MPI_Aint repeats;
     MPI_Datatype builtin; /* or MPI_DATATYPE_NULL */
-    MPI_Aint member_count;
-    const MPI_Datatype *types; /* NULL for a pair */
-    numbers_t lengths;
-    MPI_Datatype pair[2];
+    members_t members;
 } signature_t;
 
 /* The datatype must not be empty. */
@@ -94,26 +98,9 @@ static signature_t signature_of(MPI_Datatype datatype)
 
     signature_t signature = {.repeats = size / type_size(datatype),
                              .builtin = type ? MPI_DATATYPE_NULL : datatype};
-    if (has_contents(type)) {
-        contents_t in = contents_of(type);
-
-        signature.member_count = number(take_counts(&in, 1), 0);
-        signature.lengths = take_counts(&in, signature.member_count);
-        signature.types = in.types;
-    } else if (type) {
-        static const int ones[] = {1, 1};
-
-        signature.member_count = 2;
-        signature.lengths.narrow = ones;
-        signature.pair[0] = first_of_pair(datatype);
-        signature.pair[1] = MPI_INT;
-    }
+    if (type)
+        signature.members = has_contents(type) ? members_of(type) : members_of_pair(datatype);
     return signature;
-}
-
-static MPI_Datatype member_type(const signature_t *signature, MPI_Aint member)
-{
-    return (signature->types ? signature->types : signature->pair)[member];
 }
 
 MPI_Aint MPIR_Accel_external_size(MPI_Datatype datatype)
@@ -129,8 +116,11 @@ MPI_Aint MPIR_Accel_external_size(MPI_Datatype datatype)
 
         size = builtin.numbers * builtin.format.external_size;
     }
-    for (MPI_Aint i = 0; i < signature.member_count; i++)
-        size += number(signature.lengths, i) * MPIR_Accel_external_size(member_type(&signature, i));
+    for (size_t i = 0; i < signature.members.count; i++) {
+        const member_t member = member_of(&signature.members, i);
+
+        size += member.length * MPIR_Accel_external_size(member.datatype);
+    }
     return signature.repeats * size;
 }
 
@@ -251,8 +241,11 @@ static void convert_elements(converter_t *converter, MPI_Datatype datatype, MPI_
         return;
     }
     for (; count > 0 && converter->status == ACCEL_OK; count--) {
-        for (MPI_Aint i = 0; i < signature.member_count; i++)
-            convert_elements(converter, member_type(&signature, i), number(signature.lengths, i));
+        for (size_t i = 0; i < signature.members.count; i++) {
+            const member_t member = member_of(&signature.members, i);
+
+            convert_elements(converter, member.datatype, member.length);
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "mpi/datatype/contents.h"
 #include "mpi/datatype/external32.h"
+#include "mpi/datatype/lock.h"
 #include "mpi/errhan/error_code.h"
 
 typedef MPIR_Accel_side_t side_t;
@@ -13,6 +14,11 @@ static accel_status_t locate(side_t *typed, side_t *packed)
     accel_status_t status = MPIR_Accel_translate(&typed->buf, typed->count, typed->datatype);
 
     return status == ACCEL_OK ? MPIR_Accel_sides_locate(typed, packed) : status;
+}
+
+static MPI_Aint room_left(MPI_Aint packed_size, MPI_Aint position)
+{
+    return position < 0 ? 0 : packed_size - position;
 }
 
 static accel_status_t check_room(MPI_Aint size, MPI_Aint room)
@@ -35,7 +41,7 @@ static int copy(bool packs, const void *buf, MPI_Aint count, MPI_Datatype dataty
                 const void *packed_buf, MPI_Aint packed_size, MPI_Aint *position)
 {
     MPI_Aint size = total(count, type_size(datatype));
-    MPI_Aint room = *position < 0 ? 0 : packed_size - *position;
+    MPI_Aint room = room_left(packed_size, *position);
     side_t typed, packed;
 
     MPIR_Accel_side_init(&typed, buf, count, datatype);
@@ -61,9 +67,9 @@ static int copy(bool packs, const void *buf, MPI_Aint count, MPI_Datatype dataty
 int MPIR_Accel_pack(const void *inbuf, MPI_Aint incount, MPI_Datatype datatype, void *outbuf,
                     MPI_Aint outsize, MPI_Aint *position)
 {
-    MPID_THREAD_CS_ENTER(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+    bool is_locked = lock_unless_held();
     int outcome = copy(true, inbuf, incount, datatype, outbuf, outsize, position);
-    MPID_THREAD_CS_EXIT(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+    unlock_if_taken(is_locked);
     return outcome;
 }
 
@@ -74,34 +80,36 @@ int MPIR_Accel_unpack(const void *inbuf, MPI_Aint insize, MPI_Aint *position, vo
 }
 
 static int convert(bool packs, const void *buf, MPI_Aint count, MPI_Datatype datatype,
-                   const void *packed_buf, MPI_Aint room, MPI_Aint *size)
+                   const void *packed_buf, MPI_Aint packed_size, MPI_Aint *position)
 {
+    MPI_Aint size = total(count, MPIR_Accel_external_size(datatype));
     side_t typed, packed;
 
-    *size = total(count, MPIR_Accel_external_size(datatype));
-    if (*size == 0)
+    if (size == 0)
         return MPI_SUCCESS;
     MPIR_Accel_side_init(&typed, buf, count, datatype);
-    MPIR_Accel_side_init(&packed, packed_buf, *size, MPI_BYTE);
+    MPIR_Accel_side_init(&packed, (const char *) packed_buf + *position, size, MPI_BYTE);
 
-    accel_status_t status = check_room(*size, room);
+    accel_status_t status = check_room(size, room_left(packed_size, *position));
     if (status == ACCEL_OK)
         status = locate(&typed, &packed);
     if (status == ACCEL_OK && packs)
         status = MPIR_Accel_sides_use(&typed, &packed, typed.span.size, MPIR_Accel_to_external32);
     else if (status == ACCEL_OK)
         status = MPIR_Accel_sides_use(&packed, &typed, typed.span.size, MPIR_Accel_from_external32);
+    if (status == ACCEL_OK)
+        *position += size;
     return MPIR_Accel_error_code(status);
 }
 
 int MPIR_Accel_pack_external(const void *inbuf, MPI_Aint incount, MPI_Datatype datatype,
-                             void *packed, MPI_Aint room, MPI_Aint *size)
+                             void *outbuf, MPI_Aint outsize, MPI_Aint *position)
 {
-    return convert(true, inbuf, incount, datatype, packed, room, size);
+    return convert(true, inbuf, incount, datatype, outbuf, outsize, position);
 }
 
-int MPIR_Accel_unpack_external(const void *packed, MPI_Aint room, void *outbuf, MPI_Aint outcount,
-                               MPI_Datatype datatype, MPI_Aint *size)
+int MPIR_Accel_unpack_external(const void *inbuf, MPI_Aint insize, MPI_Aint *position, void *outbuf,
+                               MPI_Aint outcount, MPI_Datatype datatype)
 {
-    return convert(false, outbuf, outcount, datatype, packed, room, size);
+    return convert(false, outbuf, outcount, datatype, inbuf, insize, position);
 }

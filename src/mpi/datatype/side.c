@@ -6,37 +6,54 @@
 
 typedef MPIR_Accel_side_t side_t;
 
-accel_status_t MPIR_Accel_sides_locate(side_t *from, side_t *to)
+static accel_status_t locate(side_t *side)
 {
-    accel_status_t status = MPIR_Accel_span_of(from->buf, from->count, from->datatype, &from->span);
-
-    return status == ACCEL_OK ? MPIR_Accel_span_of(to->buf, to->count, to->datatype, &to->span)
-                              : status;
+    return side->buffer.device
+               ? ACCEL_OK
+               : MPIR_Accel_span_of(side->buf, side->count, side->datatype, &side->span);
 }
 
-static accel_status_t open_side(side_t *side)
+static accel_status_t open_if_device(side_t *side)
 {
-    side->buffer = (accel_buffer_t){0};
-    if (!MPIR_Accel_span_is_device(&side->span))
+    if (side->buffer.device || !MPIR_Accel_span_is_device(&side->span))
         return ACCEL_OK;
+    return accel_buffer_open(&side->span.data, &side->buffer);
+}
 
-    accel_status_t status = accel_buffer_open(&side->span.data, &side->buffer);
-    return status == ACCEL_OK ? accel_buffer_wait_ready(&side->buffer) : status;
+accel_status_t MPIR_Accel_side_hold(side_t *side)
+{
+    accel_status_t status = locate(side);
+
+    return status == ACCEL_OK ? open_if_device(side) : status;
+}
+
+accel_status_t MPIR_Accel_sides_locate(side_t *from, side_t *to)
+{
+    accel_status_t status = locate(from);
+
+    return status == ACCEL_OK ? locate(to) : status;
+}
+
+static accel_status_t make_ready(side_t *side)
+{
+    accel_status_t status = open_if_device(side);
+
+    return status == ACCEL_OK && side->buffer.device ? accel_buffer_wait_ready(&side->buffer)
+                                                     : status;
 }
 
 accel_status_t MPIR_Accel_sides_use(side_t *from, side_t *to, size_t size,
                                     MPIR_Accel_sides_user_t *use)
 {
-    accel_status_t status = open_side(from);
+    accel_status_t status = make_ready(from);
 
-    if (status == ACCEL_OK) {
-        status = open_side(to);
-        if (status == ACCEL_OK)
-            status = use(from, to, size);
-        accel_buffer_close(&to->buffer);
-    }
-    accel_buffer_close(&from->buffer);
-    if (status == ACCEL_OK && !MPIR_Accel_sides_are_host(from, to))
+    if (status == ACCEL_OK)
+        status = make_ready(to);
+    if (status == ACCEL_OK && size > 0)
+        status = use(from, to, size);
+    MPIR_Accel_side_close(from);
+    MPIR_Accel_side_close(to);
+    if (status == ACCEL_OK && size > 0 && !MPIR_Accel_sides_are_host(from, to))
         accel_count_message(ACCEL_ROUTE_LOCAL_COPY, size);
     return status;
 }

@@ -21,9 +21,27 @@ static inline void MPIR_Accel_side_init(MPIR_Accel_side_t *side, const void *buf
     side->count = count;
     side->datatype = datatype;
     side->span.data.place.backend = NULL;
+    side->buffer.device = NULL;
 }
 
-/* Sets the spans. */
+/* For a side that will be used later: locates it, keeps device memory alive, and notes what its
+ * stream has to do first. It must be used or closed. */
+accel_status_t MPIR_Accel_side_hold(MPIR_Accel_side_t *side);
+
+/* As accel_buffer_test_ready. */
+static inline bool MPIR_Accel_side_test_ready(MPIR_Accel_side_t *side, accel_status_t *status)
+{
+    *status = ACCEL_OK;
+    return !side->buffer.device || accel_buffer_test_ready(&side->buffer, status);
+}
+
+static inline void MPIR_Accel_side_close(MPIR_Accel_side_t *side)
+{
+    if (side->buffer.device)
+        accel_buffer_close(&side->buffer);
+}
+
+/* Sets the spans of those that are not held. */
 accel_status_t MPIR_Accel_sides_locate(MPIR_Accel_side_t *from, MPIR_Accel_side_t *to);
 
 typedef accel_status_t MPIR_Accel_sides_user_t(MPIR_Accel_side_t *from, MPIR_Accel_side_t *to,

@@ -1,38 +1,84 @@
 #include "mpiimpl.h"
 
 #include "mpi/datatype/contents.h"
+#include "mpi/datatype/islands.h"
 #include "mpi/datatype/span.h"
 #include "mpi/datatype/tags.h"
 #include "mpi/datatype/type_layout.h"
 
-/* Finds device memory if the first element has any; or else pinned memory, if a queue is named. */
-static accel_status_t locate_element(const void *buf, MPIR_Datatype *type, accel_data_t *data)
+/* From host memory, through what the host can use too, to what only a device can. */
+static int remoteness(const accel_place_t *place)
 {
-    const int64_t ends[] = {type->true_lb, type->true_ub - 1};
-    size_t count = type->is_contig ? 1 : 2;
-    const int64_t *probes =
-        MPIR_Accel_may_scatter(type) ? MPIR_Accel_probes_of(type, &count) : NULL;
+    return !place->backend ? 0 : place->is_host ? 1 : place->is_shared ? 2 : 3;
+}
+
+enum {
+    MOST_REMOTE = 3
+};
+
+static accel_status_t probe(uintptr_t address, accel_data_t *data)
+{
     accel_place_t place;
 
-    for (size_t i = 0; i < count; i++) {
-        const void *address = (const void *) ((uintptr_t) buf + (probes ? probes : ends)[i]);
-        accel_status_t status = accel_locate_with(data->queues, address, &place);
+    if (remoteness(&data->place) == MOST_REMOTE)
+        return ACCEL_OK;
 
-        if (status != ACCEL_OK)
-            return status;
-        if (place.backend)
-            data->place = place;
-        if (place.backend && !place.is_host)
-            break;
+    accel_status_t status = accel_locate_with(data->queues, (const void *) address, &place);
+    if (status == ACCEL_OK && remoteness(&place) > remoteness(&data->place))
+        data->place = place;
+    return status;
+}
+
+static accel_status_t probe_blocks(const void *buf, MPI_Datatype datatype, accel_data_t *data)
+{
+    accel_status_t status = ACCEL_OK;
+    layout_t layout;
+
+    /* A type that has no layout still works on the host. */
+    if (MPIR_Accel_layout_of(buf, 1, datatype, &layout) != ACCEL_OK)
+        return ACCEL_OK;
+    for (uint64_t first = 0, blocks = 0;
+         first < layout.size && blocks < ACCEL_FEW_BLOCKS && status == ACCEL_OK; blocks++) {
+        const layout_rect_t rect = layout_rect_at(&layout, first, layout.size - first);
+
+        status = probe(rect.offset, data);
+        first += rect.width;
     }
-    return ACCEL_OK;
+    return status;
+}
+
+accel_status_t MPIR_Accel_locate_element(const void *buf, MPIR_Datatype *type, accel_data_t *data)
+{
+    data->place.backend = NULL;
+    data->may_scatter = false;
+    memset(data->queues, 0, sizeof(data->queues));
+    if (!type)
+        return accel_locate(buf, &data->place);
+    if (type->size == 0)
+        return ACCEL_OK;
+
+    const MPIR_Accel_tags_t tags = MPIR_Accel_tags_of(type);
+    layout_bounds_t only;
+    const islands_t islands = MPIR_Accel_islands_of(type, &only);
+    accel_status_t status = ACCEL_OK;
+
+    memcpy(data->queues, tags.queues, sizeof(tags.queues));
+    data->may_scatter = !tags.is_cl_mem && islands.bounds != &only;
+    for (size_t i = 0; i < islands.count && status == ACCEL_OK; i++) {
+        status = probe((uintptr_t) buf + islands.bounds[i].low, data);
+        if (status == ACCEL_OK && (data->may_scatter || !type->is_contig))
+            status = probe((uintptr_t) buf + islands.bounds[i].high - 1, data);
+    }
+    if (status == ACCEL_OK && data->may_scatter && remoteness(&data->place) < MOST_REMOTE &&
+        accel_may_be_on_heap(data->queues))
+        status = probe_blocks(buf, type->handle, data);
+    return status;
 }
 
 accel_status_t MPIR_Accel_span_of(const void *buf, MPI_Aint count, MPI_Datatype datatype,
                                   MPIR_Accel_span_t *span)
 {
     MPIR_Datatype *type = type_object(datatype);
-    const MPIR_Accel_tags_t tags = MPIR_Accel_tags_of(type);
     accel_data_t *data = &span->data;
 
     data->place.backend = NULL;
@@ -45,16 +91,13 @@ accel_status_t MPIR_Accel_span_of(const void *buf, MPI_Aint count, MPI_Datatype 
     if (span->size == 0)
         return ACCEL_OK;
 
-    memcpy(data->queues, tags.queues, sizeof(tags.queues));
-    accel_status_t status =
-        type ? locate_element(buf, type, data) : accel_locate(buf, &data->place);
+    accel_status_t status = MPIR_Accel_locate_element(buf, type, data);
     if (status != ACCEL_OK || !data->place.backend)
         return status;
     if (span->size > PTRDIFF_MAX)
         return accel_fail(ACCEL_ERR_BUFFER, "%jd elements run past the end of any allocation",
                           (intmax_t) count);
 
-    data->may_scatter = !tags.is_cl_mem && MPIR_Accel_may_scatter(type);
     status = MPIR_Accel_layout_of(buf, count, datatype, &data->layout);
     return status == ACCEL_OK ? accel_data_check(data) : status;
 }

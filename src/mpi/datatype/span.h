@@ -7,6 +7,8 @@
 
 #include <mpi.h>
 
+struct MPIR_Datatype;
+
 typedef struct {
     size_t size;       /* bytes of data */
     accel_data_t data; /* checked, if any of them are on a device */
@@ -17,6 +19,11 @@ typedef struct {
 /* `buf` is an address: any cl_mem has been translated. */
 accel_status_t MPIR_Accel_span_of(const void *buf, MPI_Aint count, MPI_Datatype datatype,
                                   MPIR_Accel_span_t *span);
+
+/* Sets all of the data but its layout, from the first element. Of several kinds of memory, the
+ * place is in the one that is least the host's. `type` is NULL for a builtin datatype. */
+accel_status_t MPIR_Accel_locate_element(const void *buf, struct MPIR_Datatype *type,
+                                         accel_data_t *data);
 
 /* If the datatype is tagged, turns *buf from a cl_mem into an address. */
 accel_status_t MPIR_Accel_translate(void **buf, MPI_Aint count, MPI_Datatype datatype);

@@ -1,18 +1,8 @@
 #include "mpiimpl.h"
 
 #include "mpi/datatype/contents.h"
+#include "mpi/datatype/type_cache.h"
 #include "mpi/datatype/type_layout.h"
-#include "util/accel/accel.h"
-
-/* Each level takes a few stack frames. */
-#define MOST_NESTED_CONSTRUCTORS 1024
-
-struct MPIR_Accel_type {
-    layout_t layout;
-    unsigned depth;
-    int64_t *probes; /* NULL until they are asked for */
-    size_t probe_count;
-};
 
 /* A datatype whose layout has been worked out. */
 typedef struct {
@@ -54,30 +44,23 @@ static layout_t vector(contents_t in, bool is_in_bytes)
     return layout;
 }
 
-/* Every constructor that takes displacements. */
-static layout_t listed(contents_t in, int combiner)
+static layout_t listed(members_t given)
 {
-    bool has_one_length =
-        combiner == MPI_COMBINER_INDEXED_BLOCK || combiner == MPI_COMBINER_HINDEXED_BLOCK;
-    bool is_in_bytes = combiner != MPI_COMBINER_INDEXED && combiner != MPI_COMBINER_INDEXED_BLOCK;
-    const size_t count = number(take_counts(&in, 1), 0);
-    const numbers_t lengths = take_counts(&in, has_one_length ? 1 : count);
-    const numbers_t displacements =
-        is_in_bytes ? take_addresses(&in, count) : take_counts(&in, count);
-    layout_member_t *members = accel_malloc((count + 1) * sizeof(*members));
+    layout_member_t *members = accel_malloc(given.count * sizeof(*members));
 
-    for (size_t i = 0; i < count; i++) {
-        const element_t old = element_of(in.types[combiner == MPI_COMBINER_STRUCT ? i : 0]);
+    for (size_t i = 0; i < given.count; i++) {
+        const member_t member = member_of(&given, i);
+        const element_t old = element_of(member.datatype);
 
         members[i] = (layout_member_t){
             .layout = old.layout,
-            .displacement = times(number(displacements, i), is_in_bytes ? 1 : old.extent),
-            .count = number(lengths, has_one_length ? 0 : i),
+            .displacement = times(member.displacement, given.is_in_bytes ? 1 : old.extent),
+            .count = member.length,
             .stride = old.extent,
         };
     }
 
-    layout_t layout = layout_join(members, count);
+    layout_t layout = layout_join(members, given.count);
     free(members);
     return layout;
 }
@@ -205,7 +188,7 @@ static layout_t construct(const MPIR_Datatype *type)
     case MPI_COMBINER_DARRAY:
         return darray(in);
     default:
-        return listed(in, type->contents->combiner);
+        return listed(members_of(type));
     }
 }
 
@@ -213,13 +196,14 @@ static layout_t construct(const MPIR_Datatype *type)
 
 static accel_status_t reduce(MPIR_Datatype *type, unsigned levels_above)
 {
+    struct MPIR_Accel_type *cache = cache_of(type);
     unsigned depth = 0;
 
-    if (levels_above + (type->accel ? type->accel->depth : has_contents(type)) >
+    if (levels_above + (cache->has_layout ? cache->depth : has_contents(type)) >
         MOST_NESTED_CONSTRUCTORS)
         return accel_fail(ACCEL_ERR_UNSUPPORTED, "the datatype nests more than %d constructors",
                           MOST_NESTED_CONSTRUCTORS);
-    if (type->accel)
+    if (cache->has_layout)
         return ACCEL_OK;
 
     for (MPI_Aint i = 0; has_contents(type) && i < type->contents->nr_types; i++) {
@@ -236,8 +220,9 @@ static accel_status_t reduce(MPIR_Datatype *type, unsigned levels_above)
         layout_release(&layout);
         return accel_fail(ACCEL_ERR_UNSUPPORTED, "the datatype's size has overflowed");
     }
-    type->accel = accel_malloc(sizeof(*type->accel));
-    *type->accel = (struct MPIR_Accel_type){.layout = layout, .depth = depth};
+    cache->has_layout = true;
+    cache->layout = layout;
+    cache->depth = depth;
     return ACCEL_OK;
 }
 
@@ -246,7 +231,7 @@ void MPIR_Accel_forget_type(MPIR_Datatype *type)
     if (!type->accel)
         return;
     layout_release(&type->accel->layout);
-    free(type->accel->probes);
+    free(type->accel->islands.bounds);
     free(type->accel);
     type->accel = NULL;
 }
@@ -264,30 +249,4 @@ accel_status_t MPIR_Accel_layout_of(const void *buf, MPI_Aint count, MPI_Datatyp
     *layout = layout_times(element.layout, count, element.extent);
     layout_shift(layout, (intptr_t) buf);
     return ACCEL_OK;
-}
-
-bool MPIR_Accel_may_scatter(const MPIR_Datatype *type)
-{
-    for (; has_contents(type); type = type_object(contents_of(type).types[0])) {
-        switch (type->contents->combiner) {
-        case MPI_COMBINER_HVECTOR:
-        case MPI_COMBINER_HINDEXED:
-        case MPI_COMBINER_HINDEXED_BLOCK:
-        case MPI_COMBINER_STRUCT:
-            return true;
-        default:
-            break;
-        }
-    }
-    return false;
-}
-
-const int64_t *MPIR_Accel_probes_of(MPIR_Datatype *type, size_t *count)
-{
-    if (reduce(type, 0) != ACCEL_OK)
-        return NULL;
-    if (!type->accel->probes)
-        type->accel->probes = accel_probes(&type->accel->layout, &type->accel->probe_count);
-    *count = type->accel->probe_count;
-    return type->accel->probes;
 }

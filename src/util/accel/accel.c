@@ -4,6 +4,7 @@
 
 #include "util/accel/cuda/driver.h"
 #include "util/accel/gate.h"
+#include "util/accel/opencl/usm.h"
 #include "util/accel/packer.h"
 #include "util/counters.h"
 
@@ -82,7 +83,14 @@ static accel_status_t open_device(const accel_place_t *place, accel_device_t **o
 accel_status_t accel_device_of(const accel_place_t *place, accel_device_t **found)
 {
     accel_device_t *device;
+    accel_place_t adopted;
 
+    /* A place that had no context when it was checked may have one by now. */
+    if (!place->context) {
+        adopted = *place;
+        place = &adopted;
+        adopted.backend->check(&adopted);
+    }
     LIST_FOREACH (device, &layer.devices, link) {
         if (device->backend == place->backend && device->context == place->context &&
             device->unit == place->unit && device->backend->is_alive(device)) {
@@ -178,6 +186,11 @@ accel_status_t accel_locate_with(const accel_queue_t queues[ACCEL_API_COUNT], co
             status = backends[api]->locate_with(queues[api].handle, address, place);
     }
     return status;
+}
+
+bool accel_may_be_on_heap(const accel_queue_t queues[ACCEL_API_COUNT])
+{
+    return layer.enabled && opencl_has_pointers(queues[ACCEL_API_OPENCL]);
 }
 
 /* Stages */

@@ -76,6 +76,7 @@ typedef struct {
 typedef struct {
     accel_place_t place;
     accel_device_t *device;
+    size_t first, end; /* its bytes are within this range of the packed form */
     /* Events that copies must wait for, each NULL once it has been seen. */
     void *queue_fence;    /* the work in place.after */
     void *settling_fence; /* the application's plain copies */
@@ -118,9 +119,15 @@ accel_status_t accel_locate(const void *address, accel_place_t *place);
 accel_status_t accel_locate_with(const accel_queue_t queues[ACCEL_API_COUNT], const void *address,
                                  accel_place_t *place);
 
-/* Offsets to locate, among which is one in device memory if any byte of a layout that may
- * scatter is. There are few, unless the layout has many wide gaps. The caller frees them. */
-int64_t *accel_probes(const layout_t *layout, size_t *count);
+/* Device addresses lie in reservations at least this large. */
+#define ACCEL_WIDE_GAP ((int64_t) 1 << 20)
+
+/* Whether some may not: on a CPU, SVM and USM come from the program's own heap. */
+bool accel_may_be_on_heap(const accel_queue_t queues[ACCEL_API_COUNT]);
+
+/* Up to this many blocks are looked at one by one. Beyond that, regular ones are taken to be
+ * in an array, which has only one kind of memory. */
+#define ACCEL_FEW_BLOCKS 1024
 
 /* Checks that the data can be transferred. */
 accel_status_t accel_data_check(accel_data_t *data);

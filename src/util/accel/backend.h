@@ -91,7 +91,9 @@ struct accel_backend {
 
     /* A batch: begin, any copies and launches on one helper queue, and end, which is told how
      * they went. If all went well, it gives an event that needs no further call in order to
-     * finish. If not, it waits for what was started. */
+     * finish. If not, it waits for what was started.
+     * A copy of several rows always has the host at one end. Within a device CUDA may refuse
+     * its pitch, and PoCL crashes on sub-buffers. */
     accel_status_t (*begin)(accel_device_t *device);
     accel_status_t (*copy)(accel_device_t *device, unsigned queue, accel_end_t to, accel_end_t from,
                            size_t width, size_t rows);

@@ -37,10 +37,16 @@ static void copy_toward(batch_t *batch, accel_direction_t direction, accel_end_t
 
 /* By copies */
 
-static bool is_one_copy(const accel_part_t *part, layout_rect_t rect)
+static bool needs_scratch(const range_t *range)
 {
-    return rect.rows == 1 || (part->place.takes_rects && rect.stride >= (int64_t) rect.width &&
-                              (size_t) rect.stride <= part->device->max_pitch);
+    return range->parts->place.forbidden & ACCEL_NO_HOST_COPY(range->direction);
+}
+
+static bool is_one_copy(const range_t *range, layout_rect_t rect)
+{
+    return rect.rows == 1 || (range->parts->place.takes_rects && !needs_scratch(range) &&
+                              rect.stride >= (int64_t) rect.width &&
+                              (size_t) rect.stride <= range->parts->device->max_pitch);
 }
 
 static bool takes_few_copies(const range_t *range)
@@ -49,7 +55,7 @@ static bool takes_few_copies(const range_t *range)
 
     for (int copies = 0; copies < FEW_COPIES && done < range->size; copies++) {
         layout_rect_t rect = layout_rect_at(range->layout, range->first + done, range->size - done);
-        bool is_whole = rect.width >= WIDE_ROW && is_one_copy(range->parts, rect);
+        bool is_whole = rect.width >= WIDE_ROW && is_one_copy(range, rect);
 
         done += rect.width * (is_whole ? rect.rows : 1);
     }
@@ -62,7 +68,7 @@ static void move_by_copies(batch_t *batch, const range_t *range, accel_end_t pac
 
     for (size_t done = 0; done < range->size && batch->status == ACCEL_OK;) {
         layout_rect_t rect = layout_rect_at(range->layout, range->first + done, range->size - done);
-        size_t rows = is_one_copy(range->parts, rect) ? rect.rows : 1;
+        size_t rows = is_one_copy(range, rect) ? rect.rows : 1;
 
         copy_toward(
             batch, range->direction, (accel_end_t){place, rect.offset - place->start, rect.stride},
@@ -82,6 +88,11 @@ static bool can_launch(const range_t *range)
     return packer_prepare(range->parts->device, range->layout);
 }
 
+static bool has_bytes_in(const accel_part_t *part, const range_t *range)
+{
+    return part->first < range->first + range->size && range->first < part->end;
+}
+
 static void move_by_kernels(batch_t *batch, const range_t *range, accel_end_t packed)
 {
     const accel_place_t *last = &range->parts[range->part_count - 1].place;
@@ -92,6 +103,8 @@ static void move_by_kernels(batch_t *batch, const range_t *range, accel_end_t pa
 
         if (is_flat)
             typed.size = last->start + last->size - typed.start;
+        else if (range->part_count > 1 && !has_bytes_in(&range->parts[i], range))
+            continue;
         packer_launch(batch, range->direction, range->layout, &typed, range->first, range->size,
                       packed);
     }
@@ -120,16 +133,14 @@ static void move_through_scratch(batch_t *batch, mover_t *move, range_t range,
 
 static void move_in_part(batch_t *batch, const range_t *range, char *host)
 {
-    bool needs_scratch = range->parts->place.forbidden & ACCEL_NO_HOST_COPY(range->direction);
-
     batch_use(batch, range->parts, range->direction);
 
     bool launches = !takes_few_copies(range) && can_launch(range);
-    const accel_place_t *scratch = launches || needs_scratch ? packer_scratch(batch) : NULL;
+    const accel_place_t *scratch = launches || needs_scratch(range) ? packer_scratch(batch) : NULL;
     if (scratch)
         move_through_scratch(batch, launches ? move_by_kernels : move_by_copies, *range, scratch,
                              host);
-    else if (!needs_scratch)
+    else if (!needs_scratch(range))
         move_by_copies(batch, range, host_end(host));
     else if (batch->status == ACCEL_OK)
         batch->status = ACCEL_ERR_TRANSFER;
@@ -153,8 +164,11 @@ static void move_piecewise(batch_t *batch, const accel_buffer_t *buffer, const r
 
 static bool has_few_pieces(const accel_buffer_t *buffer, const range_t *range)
 {
-    size_t launches = buffer->device->backend->is_flat ? 1 : buffer->part_count, done = 0;
+    bool is_flat = buffer->device->backend->is_flat;
+    size_t launches = is_flat, done = 0;
 
+    for (size_t i = 0; i < range->part_count && !is_flat; i++)
+        launches += has_bytes_in(&range->parts[i], range);
     for (size_t pieces = 0; pieces < launches && done < range->size; pieces++) {
         layout_rect_t rect = parts_piece_at(buffer, range->first + done, range->size - done).rect;
 

@@ -6,14 +6,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Device addresses lie in large reservations, so host bytes on both sides of device bytes
- * leave at least one gap as wide as this. */
-#define WIDE_GAP ((int64_t) 1 << 20)
-
-/* Up to this many blocks are looked at one by one. Beyond that, regular ones are taken to be
- * in an array, which has only one kind of memory. */
-#define FEW_BLOCKS 1024
-
 static bool holds(const accel_place_t *place, layout_bounds_t bounds)
 {
     return (uint64_t) bounds.low >= place->start && bounds.high > bounds.low &&
@@ -55,7 +47,8 @@ piece_t parts_piece_at(const accel_buffer_t *buffer, size_t first, size_t limit)
         rect.rows = 1;
         rect.width = MIN(rect.width, part->place.start + part->place.size - rect.offset);
     } else if (!part && !parts_of(buffer)->place.is_host &&
-               parts_up_to(buffer, bounds.low) != parts_up_to(buffer, bounds.high - 1)) {
+               (part_at(buffer, bounds.low) ||
+                parts_up_to(buffer, bounds.low) != parts_up_to(buffer, bounds.high - 1))) {
         rect.rows = 1;
     }
     return (piece_t){rect, part};
@@ -68,6 +61,7 @@ typedef struct {
     accel_buffer_t *buffer;
     size_t room;       /* of buffer->parts */
     int64_t last_read; /* the host address that was last found readable */
+    size_t first, end; /* the range of the packed form that is being looked at */
 } survey_t;
 
 static accel_status_t outside(const accel_place_t *place, layout_bounds_t bounds)
@@ -123,7 +117,8 @@ static const accel_part_t *add_part(survey_t *survey, const accel_place_t *place
     }
     memmove(buffer->parts + index + 1, buffer->parts + index,
             (buffer->part_count++ - index) * sizeof(accel_part_t));
-    buffer->parts[index] = (accel_part_t){.place = *place};
+    buffer->parts[index] =
+        (accel_part_t){.place = *place, .first = survey->first, .end = survey->end};
     return &buffer->parts[index];
 }
 
@@ -134,8 +129,13 @@ static accel_status_t find_part(survey_t *survey, layout_bounds_t bounds, const 
     accel_place_t place;
 
     *part = part_at(buffer, bounds.low);
-    if (*part)
+    if (*part) {
+        accel_part_t *known = &buffer->parts[*part - buffer->parts];
+
+        known->first = MIN(known->first, survey->first);
+        known->end = MAX(known->end, survey->end);
         return ACCEL_OK;
+    }
 
     accel_status_t status =
         accel_locate_with(survey->data->queues, (const void *) bounds.low, &place);
@@ -158,8 +158,9 @@ static accel_status_t find_part(survey_t *survey, layout_bounds_t bounds, const 
 /* A datatype that overshoots an allocation looks like one that has bytes on the host. */
 static accel_status_t note_host_bytes(survey_t *survey, int64_t address)
 {
-    bool is_near_last = survey->buffer->has_host_bytes && address > survey->last_read - WIDE_GAP &&
-                        address < survey->last_read + WIDE_GAP;
+    bool is_near_last = survey->buffer->has_host_bytes &&
+                        address > survey->last_read - ACCEL_WIDE_GAP &&
+                        address < survey->last_read + ACCEL_WIDE_GAP;
 
     if (!survey->data->may_scatter || (!is_near_last && !host_can_read((const void *) address)))
         return outside(&survey->data->place, layout_bounds(&survey->data->layout));
@@ -215,6 +216,8 @@ static accel_status_t visit_all(survey_t *survey, bool is_block_by_block)
     for (uint64_t first = 0; first < layout->size && status == ACCEL_OK;) {
         layout_rect_t rect = layout_rect_at(layout, first, layout->size - first);
 
+        survey->first = first;
+        survey->end = first + rect.rows * rect.width;
         if (rect.rows > 1 && !is_block_by_block)
             status = visit_whole(survey, layout_rect_bounds(rect), &is_done);
         if (status == ACCEL_OK && (rect.rows == 1 || is_block_by_block || !is_done)) {
@@ -231,15 +234,17 @@ static accel_status_t visit_all(survey_t *survey, bool is_block_by_block)
 /* For a structure of arrays: follows each block of the first cell through all the others. */
 static accel_status_t visit_arrays(survey_t *survey, bool *is_done)
 {
-    const layout_t cell = layout_cell(&survey->data->layout);
+    const layout_t cell = layout_cell(&survey->data->layout, ACCEL_FEW_BLOCKS);
     const layout_bounds_t all = layout_bounds(&survey->data->layout), one = layout_bounds(&cell);
     accel_status_t status = ACCEL_OK;
 
-    *is_done = true;
+    survey->end = survey->data->layout.size;
+    *is_done = cell.size < survey->end;
     for (uint64_t first = 0; first < cell.size && *is_done && status == ACCEL_OK;) {
         layout_rect_t rect = layout_rect_at(&cell, first, cell.size - first);
-        layout_bounds_t bounds = layout_rect_bounds(rect);
 
+        rect.rows = layout_blocks(&cell) <= ACCEL_FEW_BLOCKS ? 1 : rect.rows;
+        layout_bounds_t bounds = layout_rect_bounds(rect);
         bounds.low += all.low - one.low;
         bounds.high += all.high - one.high;
         status = visit_whole(survey, bounds, is_done);
@@ -257,6 +262,7 @@ accel_status_t parts_find(const accel_data_t *data, accel_buffer_t *buffer)
 {
     if (is_in_one_place(data)) {
         buffer->only.place = data->place;
+        buffer->only.end = data->layout.size;
         buffer->part_count = 1;
         buffer->has_host_bytes = data->place.is_host;
         return ACCEL_OK;
@@ -264,10 +270,10 @@ accel_status_t parts_find(const accel_data_t *data, accel_buffer_t *buffer)
 
     const layout_t *layout = &data->layout;
     survey_t survey = {.data = data, .buffer = buffer};
-    bool is_few = layout_blocks(layout) <= FEW_BLOCKS, is_done = false;
+    bool is_few = layout_blocks(layout) <= ACCEL_FEW_BLOCKS, is_done = false;
     accel_status_t status = ACCEL_OK;
 
-    if (!is_few && layout->list && layout->size > layout->shape.cell_size)
+    if (!is_few)
         status = visit_arrays(&survey, &is_done);
     if (status == ACCEL_OK && !is_done)
         status = visit_all(&survey, is_few);
@@ -283,8 +289,15 @@ accel_status_t parts_find(const accel_data_t *data, accel_buffer_t *buffer)
 accel_status_t accel_data_check(accel_data_t *data)
 {
     const layout_bounds_t bounds = layout_bounds(&data->layout);
-    accel_status_t status = extend(&data->place, bounds.high);
+    accel_place_t lower;
 
+    /* Later elements may lie in an earlier mapping than the first. */
+    if (bounds.low < (int64_t) data->place.start &&
+        accel_locate((const void *) bounds.low, &lower) == ACCEL_OK && lower.backend &&
+        lower.continues)
+        data->place = lower;
+
+    accel_status_t status = extend(&data->place, bounds.high);
     if (status != ACCEL_OK)
         return status;
     if (is_in_one_place(data))
@@ -297,66 +310,4 @@ accel_status_t accel_data_check(accel_data_t *data)
     status = parts_find(data, &buffer);
     free(buffer.parts);
     return status;
-}
-
-/* Probes */
-
-static int compare_lows(const void *one, const void *other)
-{
-    const layout_bounds_t *left = one, *right = other;
-
-    return (left->low > right->low) - (left->low < right->low);
-}
-
-/* Widens `island` to take the bounds in, unless a wide gap lies between them. */
-static bool absorb(layout_bounds_t *island, layout_bounds_t bounds)
-{
-    if ((__int128) bounds.low - island->high >= WIDE_GAP ||
-        (__int128) island->low - bounds.high >= WIDE_GAP)
-        return false;
-    island->low = MIN(island->low, bounds.low);
-    island->high = MAX(island->high, bounds.high);
-    return true;
-}
-
-/* Both ends of each island of bytes, and of the whole. */
-int64_t *accel_probes(const layout_t *layout, size_t *count)
-{
-    const bool is_few = layout_blocks(layout) <= FEW_BLOCKS;
-    const layout_t walked = is_few ? *layout : layout_cell(layout);
-    const layout_bounds_t all = layout_bounds(layout);
-    bool may_have_gaps = (__int128) all.high - all.low > WIDE_GAP;
-    layout_bounds_t *islands = NULL;
-    size_t length = 0, room = 0;
-
-    for (uint64_t first = 0; may_have_gaps && first < walked.size;) {
-        layout_rect_t rect = layout_rect_at(&walked, first, walked.size - first);
-
-        rect.rows = is_few ? 1 : rect.rows;
-        first += rect.rows * rect.width;
-        if (length > 0 && absorb(&islands[length - 1], layout_rect_bounds(rect)))
-            continue;
-        if (length == room)
-            islands = accel_realloc(islands, (room = 2 * room + 16) * sizeof(*islands));
-        islands[length++] = layout_rect_bounds(rect);
-    }
-    if (length > 1)
-        qsort(islands, length, sizeof(*islands), compare_lows);
-
-    int64_t *probes = accel_malloc((2 * length + 2) * sizeof(*probes));
-    *count = 0;
-    probes[(*count)++] = all.low;
-    for (size_t i = 0; i < length;) {
-        layout_bounds_t island = islands[i++];
-
-        while (i < length && absorb(&island, islands[i]))
-            i++;
-        if (island.low != all.low)
-            probes[(*count)++] = island.low;
-        if (island.high != all.high)
-            probes[(*count)++] = island.high - 1;
-    }
-    probes[(*count)++] = all.high - 1;
-    free(islands);
-    return accel_realloc(probes, *count * sizeof(*probes));
 }

@@ -137,13 +137,17 @@ uint64_t layout_offset_bits(const layout_t *layout)
     return bits | (layout->list ? layout->list->offset_bits : 0);
 }
 
-layout_t layout_cell(const layout_t *layout)
+layout_t layout_cell(const layout_t *layout, uint64_t most_blocks)
 {
     layout_t cell = layout_block(layout->shape.cell_size);
 
     cell.shape.origin = layout->shape.origin;
     cell.shape.has_list = layout->shape.has_list;
     cell.list = layout->list;
+    for (int dim = 0; dim < rank_of(&layout->shape) &&
+                      layout->shape.count[dim] <= most_blocks / layout_blocks(&cell);
+         dim++)
+        cell = layout_times(&cell, layout->shape.count[dim], layout->shape.stride[dim]);
     return cell;
 }
 

@@ -73,8 +73,8 @@ layout_bounds_t layout_bounds(const layout_t *layout);
 /* A power of two divides this if it divides every offset and size. */
 uint64_t layout_offset_bits(const layout_t *layout);
 
-/* The first cell, borrowed. */
-layout_t layout_cell(const layout_t *layout);
+/* The first cell, with as many inner dimensions as keep it within `most_blocks`. Borrowed. */
+layout_t layout_cell(const layout_t *layout, uint64_t most_blocks);
 
 /* Equal blocks at equal distances. */
 typedef struct {

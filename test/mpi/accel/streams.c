@@ -289,6 +289,75 @@ static void stream_named_at_the_call_counts_on_comm_self(device_kind_t kind)
     each_size(rename_before_the_match, kind, DEVICE_HOST);
 }
 
+/* Whichever side is held, and whichever is posted first. */
+static void match_behind_a_hold(message_t message)
+{
+    for (int way = 0; way < 4; way++) {
+        streamed_t sides[2] = {streamed_create(message.from, message.size),
+                               streamed_create(message.to, message.size)};
+        streamed_t *held = &sides[way % 2];
+        MPI_Request requests[2];
+
+        buffer_fill(sides[0].buffer, way % 2 ? message.seed : ~message.seed, message.size);
+        stream_hold_t hold = stream_hold(message.from, held->stream);
+        enqueue_fill(held, way % 2 ? ~message.seed : message.seed);
+        if (way / 2)
+            MPI_Irecv(STREAMED_BYTES(sides[1]), 0, TAG, MPI_COMM_SELF, &requests[1]);
+        MPI_Isend(STREAMED_BYTES(sides[0]), 0, TAG, MPI_COMM_SELF, &requests[0]);
+        if (way / 2 == 0)
+            MPI_Irecv(STREAMED_BYTES(sides[1]), 0, TAG, MPI_COMM_SELF, &requests[1]);
+        test_check_incomplete(requests[1]);
+
+        stream_release(hold);
+        MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+        MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+        buffer_check(sides[1].buffer, message.seed, message.size);
+        routes_expect(ROUTE_LOCAL_COPY, message.size);
+        streamed_free(&sides[0]);
+        streamed_free(&sides[1]);
+    }
+}
+
+static void comm_self_does_not_block_on_a_stream(device_kind_t kind)
+{
+    if (test_needs_holds(kind))
+        each_size(match_behind_a_hold, kind, kind);
+}
+
+static void replace_behind_a_hold(message_t message)
+{
+    const int peer = 1 - world_rank;
+    streamed_t streamed = streamed_create(message.from, message.size);
+    stream_hold_t hold = stream_hold(message.from, streamed.stream);
+    MPI_Request request;
+    MPI_Status status;
+
+    enqueue_fill(&streamed, message.seed + world_rank);
+    MPI_Isendrecv_replace(STREAMED_BYTES(streamed), peer, TAG, peer, TAG, MPI_COMM_WORLD, &request);
+    /* One rank's data can arrive while the other's has still to be read. */
+    if (world_rank == SENDER)
+        stream_release(hold);
+    MPI_Barrier(MPI_COMM_WORLD);
+    test_check_incomplete(request);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank != SENDER)
+        stream_release(hold);
+
+    MPI_Wait(&request, &status);
+    message_check_status(message, &status, peer, TAG);
+    buffer_check(streamed.buffer, message.seed + peer, message.size);
+    routes_expect(ROUTE_PIPELINE_SEND, message.size);
+    routes_expect(ROUTE_PIPELINE_RECV, message.size);
+    routes_expect(ROUTE_LOCAL_COPY, message.size);
+    streamed_free(&streamed);
+}
+
+static void isendrecv_replace_does_not_block_on_a_stream(device_kind_t kind)
+{
+    if (test_needs_holds(kind))
+        each_size(replace_behind_a_hold, kind, kind);
+}
+
 static void another_stream_sees_a_receive(message_t message)
 {
     if (message.to == DEVICE_HOST || message.size == 0)
@@ -320,6 +389,8 @@ static const test_case_t cases[] = {
     EACH_DEVICE(held_stream_delays_nothing_else),
     EACH_PAIRING(send_straight_after_an_async_write),
     EACH_DEVICE(stream_named_at_the_call_counts_on_comm_self),
+    EACH_DEVICE(comm_self_does_not_block_on_a_stream),
+    EACH_DEVICE(isendrecv_replace_does_not_block_on_a_stream),
     EACH_MESSAGE(another_stream_sees_a_receive),
 };
 

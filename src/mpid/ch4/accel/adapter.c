@@ -1,5 +1,4 @@
-/* Where MPICH's UCX netmod meets the protocol: with partitioned.c, the only file here that sees
- * its internals. */
+/* Where MPICH's UCX netmod meets the protocol, whose other files see none of its internals. */
 
 #include "mpidimpl.h"
 

@@ -1,6 +1,5 @@
 /* The data of partitioned requests. MPICH matches them once, when they are created; in each
- * round the data is then one ordinary message, which takes any route. Like adapter.c, this file
- * sees MPICH's internals. */
+ * round the data is then one ordinary message, which takes any route. */
 
 #include "mpidimpl.h"
 

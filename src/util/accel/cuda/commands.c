@@ -86,7 +86,6 @@ static cuda_rect_end_t rect_end(accel_end_t end)
         .memory_type = CU_MEMORYTYPE_DEVICE, .device = address_of(end), .pitch = end.pitch};
 }
 
-/* Rows only ever go to or from the host: within a device, the driver may refuse their pitch. */
 accel_status_t cuda_copy(accel_device_t *base, unsigned queue, accel_end_t to, accel_end_t from,
                          size_t width, size_t rows)
 {

@@ -29,6 +29,7 @@ static struct {
     void *by_address;
     LIST_HEAD(, range) all;
     atomic_size_t count;
+    atomic_size_t svm_count;
     unsigned next_lane;
 } ranges = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -78,6 +79,7 @@ static void forget_range(cl_mem mem, void *forgotten)
     tdelete(range, &ranges.by_address, compare_addresses);
     LIST_REMOVE(range, link);
     ranges.count--;
+    ranges.svm_count -= !mem;
     pthread_mutex_unlock(&ranges.lock);
     free_range(range);
 }
@@ -91,10 +93,13 @@ static void remember_range(range_t *range)
         accel_die("out of host memory");
     LIST_INSERT_HEAD(&ranges.all, range, link);
     ranges.count++;
+    ranges.svm_count += !range->mem;
     pthread_mutex_unlock(&ranges.lock);
     accel_gate_open();
 }
 
+/* Two queues must not work on one buffer at once, so each buffer keeps to one
+ * lane, which its sub-buffers share. */
 static int new_lane(void)
 {
     return (int) (ranges.next_lane++ % INT_MAX);
@@ -142,16 +147,14 @@ static accel_status_t describe(cl_mem mem, accel_place_t *place)
     return status;
 }
 
-static accel_status_t add_range(cl_mem mem, const range_t *parent, range_t **added)
+static accel_status_t add_range(cl_mem mem, int lane, unsigned inherited, range_t **added)
 {
-    /* Two queues must not work on one buffer at once, so each buffer keeps to one
-     * lane, which its sub-buffers share. */
     accel_place_t place = {
         .backend = &accel_opencl_backend,
         .api = ACCEL_API_OPENCL,
         .allocation = (uintptr_t) mem,
-        .lane = parent ? parent->place.lane : new_lane(),
-        .forbidden = parent ? parent->place.forbidden : 0,
+        .lane = lane,
+        .forbidden = inherited,
         .takes_rects = true,
     };
     accel_status_t status = describe(mem, &place);
@@ -211,9 +214,11 @@ static accel_status_t find_or_add_range(cl_mem mem, range_t **range)
 
     query(mem, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &parent);
     range_t *family = parent ? range_of(parent, &is_address) : NULL;
-    if (parent && !family)
-        status = add_range(parent, NULL, &family);
-    return status == ACCEL_OK ? add_range(mem, family, range) : status;
+    /* Intel's runtime answers nothing about a parent that the program has released. */
+    if (parent && !family && add_range(parent, new_lane(), 0, &family) != ACCEL_OK)
+        return add_range(mem, (int) ((uintptr_t) parent / sizeof(void *) % INT_MAX), 0, range);
+    return family ? add_range(mem, family->place.lane, family->place.forbidden, range)
+                  : add_range(mem, new_lane(), 0, range);
 }
 
 accel_status_t accel_opencl_address(void *mem, void **address, size_t *size)
@@ -332,6 +337,11 @@ accel_status_t opencl_locate_range(const void *address, accel_place_t *place)
         *place = range->place;
     pthread_mutex_unlock(&ranges.lock);
     return status;
+}
+
+bool opencl_has_svm(void)
+{
+    return ranges.svm_count > 0;
 }
 
 bool opencl_context_has_buffers(cl_context context)

@@ -34,6 +34,8 @@ static inline accel_place_t opencl_pointer_place(int flavour, cl_context context
     };
 }
 
+bool opencl_has_svm(void);
+
 /* Whether any buffer of the context has an address. */
 bool opencl_context_has_buffers(cl_context context);
 

@@ -89,7 +89,6 @@ enum {
       cl_int *)                                                                                    \
     X(cl_int, EnqueueCopyBuffer, cl_command_queue, cl_mem, cl_mem, size_t, size_t, size_t,         \
       OPENCL_EVENTS)                                                                               \
-    X(cl_int, EnqueueCopyBufferRect, cl_command_queue, cl_mem, cl_mem, OPENCL_RECT, OPENCL_EVENTS) \
     X(void *, EnqueueMapBuffer, cl_command_queue, cl_mem, cl_uint, cl_bitfield, size_t, size_t,    \
       OPENCL_EVENTS, cl_int *)                                                                     \
     X(cl_int, EnqueueMarkerWithWaitList, cl_command_queue, OPENCL_EVENTS)                          \

@@ -53,8 +53,9 @@ static bool is_alive(accel_device_t *device)
 
 static bool is_wanted(accel_device_t *device)
 {
-    /* Nothing tells us when USM is freed. */
-    return opencl_device(device)->usm || opencl_context_has_buffers(device->context);
+    return opencl_device(device)->has_unattached_usm ||
+           opencl_context_is_attached(device->context) ||
+           opencl_context_has_buffers(device->context);
 }
 
 /* Pinning. OpenCL cannot pin our memory, but a buffer like this is its own pinned kind. */
@@ -161,6 +162,14 @@ static void drop(accel_part_t *part)
         cl.ReleaseMemObject(opencl_mem(&part->place));
 }
 
+static accel_status_t start_usm(opencl_device_t *device)
+{
+    device->has_unattached_usm = !opencl_context_is_attached(device->base.context);
+    device->usm = opencl_usm_of((cl_device_id) device->base.unit);
+    return device->usm ? ACCEL_OK
+                       : accel_fail(ACCEL_ERR_UNSUPPORTED, "the queue's device has no USM");
+}
+
 static accel_status_t hold(accel_part_t *part)
 {
     cl_command_queue queue = part->place.after.handle;
@@ -170,9 +179,7 @@ static accel_status_t hold(accel_part_t *part)
     if (part->place.flavour == OPENCL_BUFFER)
         status = OPENCL_CALL(RetainMemObject, opencl_mem(&part->place));
     else if (part->place.flavour == OPENCL_USM)
-        opencl_device(part->device)->usm = opencl_usm_of((cl_device_id) part->device->unit);
-    if (part->place.flavour == OPENCL_USM && !opencl_device(part->device)->usm)
-        status = accel_fail(ACCEL_ERR_UNSUPPORTED, "the queue's device has no USM");
+        status = start_usm(opencl_device(part->device));
     if (status != ACCEL_OK || !part->place.after.is_set)
         return status;
 

@@ -62,11 +62,8 @@ static accel_status_t copy_rect(opencl_device_t *device, cl_command_queue queue,
     if (!to.place)
         return ENQUEUE(device, cl, EnqueueReadBufferRect, queue, opencl_mem(from.place), CL_FALSE,
                        source, target, region, from.pitch, 0, to.pitch, 0, pointer_to(to));
-    if (!from.place)
-        return ENQUEUE(device, cl, EnqueueWriteBufferRect, queue, opencl_mem(to.place), CL_FALSE,
-                       target, source, region, to.pitch, 0, from.pitch, 0, pointer_to(from));
-    return ENQUEUE(device, cl, EnqueueCopyBufferRect, queue, opencl_mem(from.place),
-                   opencl_mem(to.place), source, target, region, from.pitch, 0, to.pitch, 0);
+    return ENQUEUE(device, cl, EnqueueWriteBufferRect, queue, opencl_mem(to.place), CL_FALSE,
+                   target, source, region, to.pitch, 0, from.pitch, 0, pointer_to(from));
 }
 
 accel_status_t opencl_copy(accel_device_t *base, unsigned queue, accel_end_t to, accel_end_t from,

@@ -12,6 +12,7 @@ typedef struct {
     cl_event last_command;       /* of the batch under way */
     cl_event next_command;       /* where the driver puts its successor */
     const opencl_usm_api_t *usm; /* set once USM has been used */
+    bool has_unattached_usm;     /* nothing will tell us when that is gone */
 
     cl_kernel kernels[2]; /* by direction */
     size_t group_size;

@@ -123,16 +123,28 @@ void opencl_locate_usm(const void *address, accel_place_t *place)
 }
 
 /* A bad queue is no error here: the address may be host memory, which has no use for it. */
-accel_status_t opencl_locate_usm_with(void *queue, const void *address, accel_place_t *place)
+static attachment_t context_of(cl_command_queue queue)
 {
     attachment_t where = {0};
 
     if (queue && opencl_start() == ACCEL_OK && !opencl_driver_is_gone() &&
-        opencl_describe_queue(queue, &where.context, &where.first_device) == ACCEL_OK) {
+        opencl_describe_queue(queue, &where.context, &where.first_device) == ACCEL_OK)
         where.api = opencl_usm_of(where.first_device);
-        describe(&where, address, true, place);
-    }
+    return where;
+}
+
+accel_status_t opencl_locate_usm_with(void *queue, const void *address, accel_place_t *place)
+{
+    const attachment_t where = context_of(queue);
+
+    describe(&where, address, true, place);
     return ACCEL_OK;
+}
+
+bool opencl_has_pointers(accel_queue_t named)
+{
+    return opencl_has_svm() || attachments.with_usm > 0 ||
+           (named.is_set && context_of(named.handle).api);
 }
 
 /* Attaching */
@@ -146,6 +158,11 @@ static attachment_t *attachment_of(cl_context context)
             break;
     }
     return attachment;
+}
+
+bool opencl_context_is_attached(cl_context context)
+{
+    return attachment_of(context) != NULL;
 }
 
 accel_status_t accel_opencl_attach_context(void *context)

@@ -14,4 +14,9 @@ const opencl_usm_api_t *opencl_usm_of(cl_device_id device);
 void opencl_locate_usm(const void *address, accel_place_t *place);
 accel_status_t opencl_locate_usm_with(void *queue, const void *address, accel_place_t *place);
 
+bool opencl_context_is_attached(cl_context context);
+
+/* Whether any address can be SVM or USM. */
+bool opencl_has_pointers(accel_queue_t named);
+
 #endif
