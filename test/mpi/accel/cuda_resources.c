@@ -122,6 +122,30 @@ static void kinds_share_streams_and_kernels(void)
     test_finalize();
 }
 
+/* The library starts the primary context for the first allocation, and must know it for the next.
+ */
+static void pool_memory_without_a_primary_context(void)
+{
+    if (!start())
+        return;
+    struct cuda_calls cu = cuda_calls();
+    device_t *device = device_open(DEVICE_CUDA, 0);
+    memory_t half = cuda_memory(device, CUDA_POOL);
+    device_close(device);
+    half.stream = NULL;
+    CHECK_DRIVER(cu.CtxCreate(&half.context, 0, 0));
+    CHECK_DRIVER(cu.CtxPopCurrent(&half.context));
+    CHECK_EQ(stats().live_contexts, 1);
+
+    memory_t memory = half;
+    memory.other_half = &half;
+    exercise_pairing(&memory, &memory);
+    CHECK_EQ(control->calls("cuStreamCreateWithPriority"),
+             tool_size_setting("MPIR_CVAR_ACCEL_NUM_STREAMS"));
+    test_finalize();
+    CHECK_EQ(stats().live_contexts, 1);
+}
+
 /* Each byte crosses the link once, through pinned memory, on no more streams than were asked for.
  */
 static void copies_are_pinned_and_overlap(void)
@@ -170,6 +194,7 @@ static void pinning_fails(void)
 static const test_case_t cases[] = {
     ONCE(pins_once_and_gives_all_back),
     ONCE(kinds_share_streams_and_kernels),
+    ONCE(pool_memory_without_a_primary_context),
     ONCE(copies_are_pinned_and_overlap),
     ONCE(pinning_fails),
 };

@@ -136,6 +136,46 @@ static void together_with_buffers(void)
     }
 }
 
+/* Only the middle word is attached. Its neighbours are host memory of the same mapping. */
+static void between_host_members_behind_a_hold(void)
+{
+    if (!has_svm(CL_DEVICE_SVM_FINE_GRAIN_BUFFER))
+        return;
+
+    const int middle = 2;
+    memory_t memory = svm_memory("fine-grained SVM");
+    memory.flags |= CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    allocation_t allocation = {.memory = &memory, .size = sizeof(middle)};
+    attach_at(&allocation, 3 * sizeof(int));
+    int *words = allocation.handle;
+    words[0] = 1;
+    words[3] = 0;
+    words[5] = 3;
+    const MPI_Aint addresses[] = {(MPI_Aint) &words[0], (MPI_Aint) &words[3], (MPI_Aint) &words[5]};
+    MPI_Datatype type;
+    MPI_Type_create_hindexed_block(3, 1, addresses, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    MPI_Type_set_attr(type, MPIX_ACCEL_CL_QUEUE, memory.stream);
+
+    int received[3];
+    MPI_Request receive;
+    MPI_Request send;
+    stream_hold_t hold = stream_hold_raw(memory.api, memory.stream);
+    memory.enqueue_write(&allocation, &middle);
+    MPI_Irecv(received, 3, MPI_INT, world_rank, TAG, MPI_COMM_WORLD, &receive);
+    MPI_Isend(MPI_BOTTOM, 1, type, world_rank, TAG, MPI_COMM_WORLD, &send);
+    test_check_incomplete(receive);
+    stream_release(hold);
+    MPI_Wait(&send, MPI_STATUS_IGNORE);
+    MPI_Wait(&receive, MPI_STATUS_IGNORE);
+    CHECK(received[0] == 1 && received[1] == middle && received[2] == 3);
+
+    routes_expect(ROUTE_PIPELINE_SEND, sizeof(received));
+    routes_expect(ROUTE_PIPELINE_RECV, sizeof(received));
+    MPI_Type_free(&type);
+    allocation_free(&allocation);
+}
+
 /* Sends the bytes at `address` within this process, by the route that suits `kind`. */
 static void check_sent_as(device_kind_t kind, void *address, MPI_Datatype type, uint64_t seed)
 {
@@ -248,9 +288,13 @@ static void buffer_made_over_svm(void)
 }
 
 static const test_case_t cases[] = {
-    ONCE(coarse_grained),          ONCE(fine_grained),
-    ONCE(part_of_an_allocation),   ONCE(together_with_buffers),
-    ONCE(attachments_are_counted), ONCE(bad_attachments),
+    ONCE(coarse_grained),
+    ONCE(fine_grained),
+    ONCE(part_of_an_allocation),
+    ONCE(together_with_buffers),
+    ONCE(between_host_members_behind_a_hold),
+    ONCE(attachments_are_counted),
+    ONCE(bad_attachments),
     ONCE(buffer_made_over_svm),
 };
 

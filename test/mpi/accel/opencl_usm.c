@@ -3,6 +3,7 @@
 #include "harness/exercise.h"
 #include "harness/harness.h"
 #include "harness/opencl_memory.h"
+#include "harness/sample.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -164,6 +165,42 @@ static void known_until_the_last_detach(void)
     exercise_pairing(&unknown, &unknown);
 }
 
+static void pack_on(const memory_t *memory, sample_shape_t shape, MPI_Datatype *kept)
+{
+    char packed[SAMPLE_UNIT];
+    int position = 0;
+    sample_t sample = sample_create(memory, shape, sizeof(packed));
+    MPI_Pack(SAMPLE_ARGUMENTS(sample), packed, sizeof(packed), &position, MPI_COMM_SELF);
+    routes_expect(ROUTE_LOCAL_COPY, sizeof(packed));
+    MPI_Type_dup(sample.type, kept);
+    sample_check_and_free(&sample);
+}
+
+/* The library looks for contexts to let go when it meets a new one. A type's list shows it. */
+static void detached_context_is_let_go(void)
+{
+    if (!has_usm())
+        return;
+
+    device_t *devices[] = {device_open(DEVICE_OPENCL_ATTACH, 0),
+                           device_open(DEVICE_OPENCL_ATTACH, 0)};
+    memory_t old = usm_memory(devices[0], MEMORY_DEVICE);
+    memory_t successor = opencl_memory(devices[1], "a buffer", CL_MEM_READ_WRITE);
+    MPI_Datatype types[2];
+
+    MPIX_Accel_cl_attach_context(old.context);
+    pack_on(&old, SAMPLE_BLOCK_LIST, &types[0]);
+    CHECK(tool_read("accel_block_list_bytes") > 0);
+    MPIX_Accel_cl_detach_context(old.context);
+    pack_on(&successor, SAMPLE_CONTIGUOUS, &types[1]);
+    CHECK_EQ(tool_read("accel_block_list_bytes"), 0);
+
+    for (int i = 0; i < COUNT_OF(types); i++) {
+        MPI_Type_free(&types[i]);
+        device_close(devices[i]);
+    }
+}
+
 static unsigned references(void *context)
 {
     unsigned count;
@@ -201,6 +238,7 @@ static const test_case_t cases[] = {
     ONCE(by_named_queue),
     ONCE(together_with_buffers_and_contexts),
     ONCE(known_until_the_last_detach),
+    ONCE(detached_context_is_let_go),
     ONCE(attaching_a_context),
 };
 

@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 static struct cuda_calls cu;
 static struct cuda_memory_calls cu_memory;
@@ -96,7 +98,10 @@ static void release_pinned(allocation_t *allocation)
 static void allocate_registered(allocation_t *allocation)
 {
     const memory_t *memory = allocation->memory;
-    allocation->address = calloc_or_die(1, allocation->size);
+    /* The driver pins whole pages, which other buffers should not share. */
+    size_t page = sysconf(_SC_PAGESIZE);
+    allocation->address = aligned_alloc(page, roundup(allocation->size, page));
+    CHECK(allocation->address);
     IN_CONTEXT(memory, cu.MemAlloc(&allocation->handle, allocation->size));
     IN_CONTEXT(memory,
                cu_memory.MemHostRegister(allocation->address, allocation->size, memory->flags));
@@ -124,7 +129,7 @@ reservation_t reservation_create(const memory_t *memory, const char *plan, size_
     size_t least;
     char *base;
     IN_CONTEXT(memory, cu_memory.MemGetAllocationGranularity(&least, &properties, 0));
-    size_t granule = (size + least - 1) / least * least;
+    size_t granule = roundup(size, least);
     IN_CONTEXT(memory,
                cu_memory.MemAddressReserve((void **) &base, strlen(plan) * granule, 0, NULL, 0));
 

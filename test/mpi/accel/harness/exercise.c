@@ -259,6 +259,9 @@ static void broadcast(const memory_t *memory, sample_shape_t shape)
         sample_expect(&sample, message.seed);
     }
     sample_check_and_free(&sample);
+    /* How a collective moves managed memory is up to its algorithm. */
+    if (memory->class == MEMORY_MANAGED)
+        routes_reset();
     routes_check();
 }
 
