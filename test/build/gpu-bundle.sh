@@ -17,7 +17,7 @@ trap 'rm -rf "$work"' EXIT
 bundle="$work/another place/mpi-accel-gpu-bundle"
 mkdir "${bundle%/*}" "$work/driver"
 tar -C "${bundle%/*}" -xf "$work/bundle.tar.gz"
-cp "$build/cuda-double/libcuda.so.1" "$work/driver"
+cp -r "$build"/cuda-double/{libcuda.so.1,kernels} "$work/driver"
 cd "$work"
 
 libraries=$(find "$bundle/build" -type f -exec ldd {} + | grep '=>')
@@ -40,4 +40,6 @@ fi
     sed 's/^/| /'
 grep -q '^== Result: passed' "$bundle/results/report.txt"
 grep -q '^pass  mpi/probe/two-nodes' "$bundle/results/report.txt"
+grep -q '^pass  mpi/cuda-kinds/one-node' "$bundle/results/report.txt"
+grep -q '^skip  mpi/intel/opencl_usm' "$bundle/results/report.txt"
 grep -q '^CUDA ran on the test double' "$bundle/results/report.txt"
