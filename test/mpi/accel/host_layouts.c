@@ -4,6 +4,7 @@
  */
 #include "apps/common/fatal.h"
 #include "harness/harness.h"
+#include "harness/type_builders.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,24 +13,18 @@ enum {
     BLANK = 0xa5
 };
 
-static MPI_Datatype committed(MPI_Datatype type)
-{
-    MPI_Type_commit(&type);
-    return type;
-}
-
 static MPI_Datatype strided_doubles(void)
 {
     MPI_Datatype type;
     MPI_Type_vector(5, 3, 7, MPI_DOUBLE, &type);
-    return committed(type);
+    return type_committed(type);
 }
 
 static MPI_Datatype strided_long_doubles(void)
 {
     MPI_Datatype type;
     MPI_Type_vector(3, 1, 2, MPI_C_LONG_DOUBLE_COMPLEX, &type);
-    return committed(type);
+    return type_committed(type);
 }
 
 static MPI_Datatype mixed_struct(void)
@@ -39,7 +34,7 @@ static MPI_Datatype mixed_struct(void)
     const MPI_Datatype members[] = {MPI_CHAR, MPI_LONG_DOUBLE, MPI_SHORT, MPI_INT, MPI_DOUBLE};
     MPI_Datatype type;
     MPI_Type_create_struct(COUNT_OF(members), lengths, places, members, &type);
-    return committed(type);
+    return type_committed(type);
 }
 
 static MPI_Datatype backwards_blocks(void)
@@ -48,14 +43,20 @@ static MPI_Datatype backwards_blocks(void)
     const int places[] = {20, 15, 4, 1};
     MPI_Datatype type;
     MPI_Type_indexed(COUNT_OF(places), lengths, places, MPI_INT, &type);
-    return committed(type);
+    return type_committed(type);
 }
 
 static MPI_Datatype padded_pairs(void)
 {
     MPI_Datatype type;
     MPI_Type_contiguous(3, MPI_DOUBLE_INT, &type);
-    return committed(type);
+    return type_committed(type);
+}
+
+/* MPICH's engine keeps this pair as eight bytes, and resumes between them. */
+static MPI_Datatype resized_pairs(void)
+{
+    return type_committed(build_resized(MPI_FLOAT_INT, 0, 12, false));
 }
 
 /* One element spans many chunks. */
@@ -66,7 +67,7 @@ static MPI_Datatype subarray(void)
     const int start[] = {2, 3, 4};
     MPI_Datatype type;
     MPI_Type_create_subarray(3, sizes, part, start, MPI_ORDER_C, MPI_FLOAT, &type);
-    return committed(type);
+    return type_committed(type);
 }
 
 /* Contiguous, but not from the buffer's first byte. */
@@ -75,14 +76,14 @@ static MPI_Datatype displaced_block(void)
     const MPI_Aint place = 24;
     MPI_Datatype type;
     MPI_Type_create_hindexed_block(1, 9, &place, MPI_INT, &type);
-    return committed(type);
+    return type_committed(type);
 }
 
 typedef MPI_Datatype layout_t(void);
 
 static layout_t *const layouts[] = {
-    strided_doubles, strided_long_doubles, mixed_struct, backwards_blocks, padded_pairs,
-    subarray,        displaced_block,
+    strided_doubles, strided_long_doubles, mixed_struct,  backwards_blocks, padded_pairs,
+    subarray,        displaced_block,      resized_pairs,
 };
 
 /* `count` elements of a layout, whose packed form is the message. */
