@@ -234,10 +234,32 @@ static void many_longs(device_kind_t typed_kind, device_kind_t packed_kind)
                    typed_kind, packed_kind);
 }
 
+/* MPI-IO converts through a buffer, which the native form would overrun if it were sized for the
+ * other. */
+static void longs_in_a_file(void)
+{
+    enum {
+        LONGS = 100000
+    };
+    static long written[LONGS][2], read[LONGS][2];
+    for (int i = 0; i < LONGS; i++)
+        written[i][0] = 0x01020304 - 500L * i;
+
+    MPI_Datatype type = type_committed(build_vector(LONGS, 1, 2, MPI_LONG, false));
+    MPI_File file = test_temporary_file();
+    MPI_File_set_view(file, 0, MPI_LONG, MPI_LONG, "external32", MPI_INFO_NULL);
+    MPI_File_write_at(file, 0, written, 1, type, MPI_STATUS_IGNORE);
+    MPI_File_read_at(file, 0, read, 1, type, MPI_STATUS_IGNORE);
+    check_bytes("what was read", (uint8_t *) read, (uint8_t *) written, sizeof(read));
+    MPI_File_close(&file);
+    MPI_Type_free(&type);
+}
+
 static const test_case_t cases[] = {
     EACH_PAIRING(predefined_types),
     EACH_PAIRING(struct_of_all_types),
     EACH_PAIRING(many_longs),
+    ONCE(longs_in_a_file),
 };
 
 int main(int argc, char **argv)

@@ -121,6 +121,37 @@ static void far_position(device_kind_t kind)
     device_free(memory);
 }
 
+/* Two equal members make a stride. Work for each of the instances would outlast the test. */
+static void struct_of_huge_arrays(device_kind_t kind)
+{
+    if (kind == DEVICE_OPENCL_ATTRIBUTES)
+        return;
+
+    device_buffer_t *arrays[2];
+    MPI_Aint places[2];
+    for (int i = 0; i < 2; i++) {
+        arrays[i] = allocate_sparse(kind, WRAP);
+        if (!arrays[i])
+            return;
+        MPI_Get_address(device_mpi_buffer(arrays[i], 0, MPI_CHAR).buf, &places[i]);
+    }
+    MPI_Datatype type;
+    MPI_Type_create_struct(2, (int[]){1, 1}, places, (MPI_Datatype[]){MPI_CHAR, MPI_CHAR}, &type);
+    type = type_committed(build_resized(type, places[0], 1, false));
+
+    int peer = 1 - world_rank;
+    MPI_Sendrecv_c("a1b2c3", 6, MPI_CHAR, peer, TAG, MPI_BOTTOM, WRAP, type, peer, TAG,
+                   MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    routes_expect(ROUTE_WRITE_BEHIND_RECV, 6);
+    for (int i = 0; i < 2; i++) {
+        char received[4] = "";
+        device_read(arrays[i], 0, received, 3);
+        CHECK(strcmp(received, i == 0 ? "abc" : "123") == 0);
+        device_free(arrays[i]);
+    }
+    MPI_Type_free(&type);
+}
+
 /* The packed form repeats with this period, of which 2^32 is no multiple. */
 enum {
     PERIOD = 3 * MIB,
@@ -185,9 +216,8 @@ static void over_4_gib_by_copies_of_rows(void)
 }
 
 static const test_case_t cases[] = {
-    EACH_DEVICE(far_offsets),
-    EACH_DEVICE(far_position),
-    ONCE(over_4_gib_by_kernels),
+    EACH_DEVICE(far_offsets),           EACH_DEVICE(far_position),
+    EACH_DEVICE(struct_of_huge_arrays), ONCE(over_4_gib_by_kernels),
     ONCE(over_4_gib_by_copies_of_rows),
 };
 

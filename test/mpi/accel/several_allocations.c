@@ -203,33 +203,47 @@ static void host_device_host(device_kind_t kind)
     move_across((device_t *[]){test_device(kind), host}, 2);
 }
 
-/* The same by address: the device's memory lies between the program's data and its stack. */
-static void device_between_host_addresses(device_kind_t kind)
+/* `order` has a letter for each double: in the program's data, on the device, or on the stack. */
+static void receive_in_order(device_kind_t kind, const char *order)
 {
     static double low;
-    double high = 0, middle = 0, values[] = {1.5, 2.5, 3.5};
-    if (kind == DEVICE_OPENCL_ATTRIBUTES)
-        return;
-
-    buffer_t *buffer = buffer_create(test_device(kind), sizeof(middle));
-    MPI_Aint places[3];
+    double high = 0, values[] = {1.5, 2.5, 3.5};
+    buffer_t *buffer = buffer_create(test_device(kind), sizeof(double));
+    int count = (int) strlen(order), peer = 1 - world_rank;
+    void *addresses[COUNT_OF(values)];
+    MPI_Aint places[COUNT_OF(values)];
+    for (int i = 0; i < count; i++) {
+        addresses[i] = order[i] == 'd' ? buffer->mpi.buf : order[i] == 's' ? &high : &low;
+        MPI_Get_address(addresses[i], &places[i]);
+    }
     MPI_Datatype type;
-    MPI_Get_address(&low, &places[0]);
-    MPI_Get_address(buffer->mpi.buf, &places[1]);
-    MPI_Get_address(&high, &places[2]);
-    MPI_Type_create_hindexed_block(3, 1, places, MPI_DOUBLE, &type);
+    MPI_Type_create_hindexed(count, (int[]){1, 1, 1}, places, MPI_DOUBLE, &type);
     MPI_Type_commit(&type);
 
+    check_set_step("order %s", order);
     low = 0;
-    int peer = 1 - world_rank;
-    MPI_Sendrecv(values, 3, MPI_DOUBLE, peer, TAG, MPI_BOTTOM, 1, type, peer, TAG, MPI_COMM_WORLD,
-                 MPI_STATUS_IGNORE);
-    routes_expect(ROUTE_WRITE_BEHIND_RECV, sizeof(values));
-    device_read(buffer->memory, buffer->offset, &middle, sizeof(middle));
-    CHECK(low == values[0] && middle == values[1] && high == values[2]);
+    MPI_Sendrecv(values, count, MPI_DOUBLE, peer, TAG, MPI_BOTTOM, 1, type, peer, TAG,
+                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    routes_expect(ROUTE_WRITE_BEHIND_RECV, count * sizeof(double));
+    for (int i = 0; i < count; i++) {
+        double value;
+        if (order[i] == 'd')
+            device_read(buffer->memory, buffer->offset, &value, sizeof(value));
+        else
+            value = *(double *) addresses[i];
+        CHECK(value == values[i]);
+    }
     buffer_check_guards(buffer);
     MPI_Type_free(&type);
     buffer_free(buffer);
+}
+
+/* The device's addresses lie between the others. Any two equal blocks make a stride. */
+static void device_between_host_addresses(device_kind_t kind)
+{
+    static const char *const orders[] = {"pds", "sdp", "sd", "ds", "pd", "dp"};
+    for (int i = 0; i < COUNT_OF(orders) && kind != DEVICE_OPENCL_ATTRIBUTES; i++)
+        receive_in_order(kind, orders[i]);
 }
 
 static void cuda_opencl_and_host(void)

@@ -11,7 +11,8 @@
 
 enum {
     MOST_COPIES_OF_ROWS = 4, /* in one chunk */
-    LIST_UPLOADS = 1
+    LIST_UPLOADS = 1,
+    MOST_PARTS = 12
 };
 
 typedef struct {
@@ -129,6 +130,79 @@ static void wide_rows(device_kind_t kind)
     cost_t cost = cost_of_transfer(kind, kind, build_vector(ROWS, WIDTH, 1024, MPI_BYTE, false), 1);
     CHECK(cost.launches + cost.copies <= MOST_COPIES_OF_ROWS * chunks_of(ROWS * WIDTH));
     CHECK_EQ(cost.list_bytes, 0);
+}
+
+/* A struct with one `member` from each of several allocations, `count` times over. */
+static cost_t cost_across(device_kind_t kind, int part_count, MPI_Datatype member, int count)
+{
+    typed_t *parts[MOST_PARTS];
+    MPI_Count ones[MOST_PARTS], places[MOST_PARTS];
+    MPI_Datatype members[MOST_PARTS];
+    MPI_Aint lower_bound, extent, address;
+    MPI_Type_commit(&member);
+    MPI_Type_get_extent(member, &lower_bound, &extent);
+    message_t message = message_new(kind, kind, 0);
+    for (int i = 0; i < part_count; i++) {
+        parts[i] = typed_create(test_device(kind), member, count, i);
+        if (world_rank == SENDER)
+            typed_fill(parts[i], message.seed + i);
+        MPI_Get_address(parts[i]->mpi.buf, &address);
+        ones[i] = 1;
+        places[i] = address;
+        members[i] = member;
+        message.size += parts[i]->size;
+    }
+    MPI_Datatype type = build_list(LIST_STRUCT, part_count, ones, places, members, false);
+    type = type_committed(build_resized(type, 0, extent, false));
+
+    cost_t cost = cost_so_far();
+    if (world_rank == SENDER) {
+        MPI_Send(MPI_BOTTOM, count, type, RECEIVER, TAG, MPI_COMM_WORLD);
+        message_expect_send(message);
+    } else {
+        MPI_Recv(MPI_BOTTOM, count, type, SENDER, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        message_expect_receive(message);
+    }
+    cost = cost_since(cost, kind);
+
+    for (int i = 0; i < part_count; i++) {
+        typed_check_pattern(parts[i], message.seed + i, parts[i]->size);
+        typed_free(parts[i]);
+    }
+    MPI_Type_free(&type);
+    MPI_Type_free(&member);
+    return cost;
+}
+
+/* OpenCL pays for each cl_mem that a chunk touches, and for no other. */
+static void many_allocations(device_kind_t kind)
+{
+    enum {
+        DOUBLES = 5000
+    };
+    if (kind == DEVICE_OPENCL_ATTRIBUTES)
+        return;
+
+    uint64_t chunks = chunks_of(MOST_PARTS * DOUBLES * sizeof(double));
+    cost_t cost = cost_across(kind, MOST_PARTS, build_vector(DOUBLES, 1, 2, MPI_DOUBLE, false), 1);
+    uint64_t pieces = chunks + (kind == DEVICE_CUDA ? 0 : MOST_PARTS - 1);
+    CHECK(cost.launches <= pieces);
+    CHECK(cost.copies <= pieces + LIST_UPLOADS);
+}
+
+static void struct_of_arrays(device_kind_t kind)
+{
+    enum {
+        ARRAYS = 2,
+        DOUBLES = 50000
+    };
+    if (kind == DEVICE_OPENCL_ATTRIBUTES)
+        return;
+
+    uint64_t chunks = chunks_of(ARRAYS * DOUBLES * sizeof(double));
+    cost_t cost = cost_across(kind, ARRAYS, build_dup(MPI_DOUBLE), DOUBLES);
+    CHECK(cost.launches <= chunks * (kind == DEVICE_CUDA ? 1 : ARRAYS));
+    CHECK(cost.copies <= chunks + LIST_UPLOADS);
 }
 
 /* What an all-to-all does: each rank gets some columns of every rank's matrix, transposed. */
@@ -330,6 +404,8 @@ static const test_case_t cases[] = {
     EACH_DEVICE(equivalent_constructions),
     EACH_DEVICE(strided_types_take_no_memory),
     EACH_DEVICE(within_one_context),
+    EACH_DEVICE(many_allocations),
+    EACH_DEVICE(struct_of_arrays),
 };
 
 int main(int argc, char **argv)

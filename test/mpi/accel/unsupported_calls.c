@@ -2,10 +2,6 @@
  */
 #include "harness/harness.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 enum {
     INTS = 64,
     RANKS = 2
@@ -133,16 +129,7 @@ static void one_sided(device_kind_t kind)
 
 static void call_files(void *buf, MPI_Datatype type)
 {
-    char name[64];
-    snprintf(name, sizeof(name), "/tmp/mpi-accel-test-%d", (int) getpid());
-    MPI_File file;
-    CHECK_EQ(
-        MPI_File_open(MPI_COMM_SELF, name,
-                      MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE,
-                      MPI_INFO_NULL, &file),
-        MPI_SUCCESS);
-    check_errors_of_file(file);
-
+    MPI_File file = test_temporary_file();
     MPI_Request request;
     MPI_Status status;
     REFUSED(MPI_File_write, file, buf, 1, type, &status);
@@ -195,6 +182,37 @@ static void call_with_addresses(void *buf, MPI_Datatype type)
     MPI_Type_free(&absolute);
 }
 
+/* The lowest address is in the program's own data. */
+static void call_with_host_and_device(void *buf, MPI_Datatype type)
+{
+    MPI_Aint places[2];
+    MPI_Datatype mixed;
+    MPI_Get_address(host, &places[0]);
+    MPI_Get_address(buf, &places[1]);
+    MPI_Type_create_hindexed(2, (int[]){1, 2}, places, type, &mixed);
+    MPI_Type_commit(&mixed);
+    REFUSED(MPI_Bcast, MPI_BOTTOM, 1, mixed, 0, MPI_COMM_WORLD);
+
+    MPI_Win win;
+    MPI_Win_create(host, sizeof(host), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    check_errors_of_win(win);
+    MPI_Win_fence(0, win);
+    REFUSED(MPI_Put, MPI_BOTTOM, 1, mixed, 1 - world_rank, 0, 3, MPI_INT, win);
+    MPI_Win_fence(0, win);
+    MPI_Win_free(&win);
+
+    MPI_File file = test_temporary_file();
+    REFUSED(MPI_File_write, file, MPI_BOTTOM, 1, mixed, MPI_STATUS_IGNORE);
+    MPI_File_close(&file);
+    MPI_Type_free(&mixed);
+}
+
+static void buffers_partly_on_the_device(device_kind_t kind)
+{
+    if (kind != DEVICE_OPENCL_ATTRIBUTES)
+        with_device_ints(kind, call_with_host_and_device);
+}
+
 static void buffers_known_by_address_alone(device_kind_t kind)
 {
     if (kind != DEVICE_OPENCL_ATTRIBUTES)
@@ -202,8 +220,12 @@ static void buffers_known_by_address_alone(device_kind_t kind)
 }
 
 static const test_case_t cases[] = {
-    EACH_DEVICE(collectives), EACH_DEVICE(buffers_that_only_the_root_uses), EACH_DEVICE(one_sided),
-    EACH_DEVICE(files),       EACH_DEVICE(buffers_known_by_address_alone),
+    EACH_DEVICE(collectives),
+    EACH_DEVICE(buffers_that_only_the_root_uses),
+    EACH_DEVICE(one_sided),
+    EACH_DEVICE(files),
+    EACH_DEVICE(buffers_known_by_address_alone),
+    EACH_DEVICE(buffers_partly_on_the_device),
 };
 
 int main(int argc, char **argv)

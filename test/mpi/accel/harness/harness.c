@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     EXIT_SKIPPED = 77,
@@ -77,6 +78,17 @@ device_t *test_device(device_kind_t kind)
     if (!devices[kind])
         devices[kind] = device_open(kind, 0);
     return devices[kind];
+}
+
+MPI_File test_temporary_file(void)
+{
+    const int mode = MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
+    char name[64];
+    MPI_File file;
+    snprintf(name, sizeof(name), "/tmp/mpi-accel-test-%d", (int) getpid());
+    CHECK_EQ(MPI_File_open(MPI_COMM_SELF, name, mode, MPI_INFO_NULL, &file), MPI_SUCCESS);
+    check_errors_of_file(file);
+    return file;
 }
 
 static bool message_is_waiting(MPI_Status *status)

@@ -62,6 +62,9 @@ device_t *test_device(device_kind_t kind);
 /* The kinds that the machine has, the host's first. Returns their number. */
 int test_kinds(device_kind_t kinds[DEVICE_KIND_COUNT]);
 
+/* Of this process alone. Closing it deletes it. */
+MPI_File test_temporary_file(void);
+
 /* Gives MPI many chances to progress, or to do what it must not. */
 void test_poll(void);
 /* Polls, and fails if the request completes. */
