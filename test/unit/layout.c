@@ -77,6 +77,18 @@ static void blocks_that_are_regular_once_merged_are_strided(void **state)
     assert_same_strided(&joined, &expected);
 }
 
+static void a_few_neighbours_leave_a_list_of_one_size(void **state)
+{
+    const int64_t offsets[] = {0, 40, 48, 96, 200, 256, 320, 400, 512, 640, 800};
+    const layout_t element = layout_block(8);
+    layout_t layout = at_offsets(&element, offsets, COUNT_OF(offsets));
+
+    (void) state;
+    assert_int_equal(layout.list->words[LIST_ENTRY_SIZE], 8);
+    assert_memory_equal(layout.list->words + LIST_DISPLACEMENTS, offsets, sizeof(offsets));
+    layout_release(&layout);
+}
+
 static void a_list_does_not_grow_with_counts(void **state)
 {
     const layout_t huge = strided(8, UINT64_C(1) << 40, 16), byte = layout_block(1);
@@ -172,8 +184,8 @@ static void check_range(const modelled_t *model, size_t first, size_t size, uint
     memset(packed, 0, sizeof(packed));
     layout_shift(&layout, ARENA / 2);
 
-    const pack_job_t job = {layout.shape,       ARENA, first, first + size, 0, width,
-                            width * draw(1, 40)};
+    const pack_job_t job = {layout.shape, draw(0, 1) ? ARENA : 0, first, first + size, 0,
+                            width,        width * draw(1, 40)};
     for (this_item = 0; this_item < size / job.grain + 3; this_item++)
         accel_pack(arena, packed, list, job);
     layout_shift(&layout, (intptr_t) arena);
@@ -233,6 +245,7 @@ int main(void)
         cmocka_unit_test(repeats_that_touch_merge),
         cmocka_unit_test(a_grid_of_offsets_is_strided),
         cmocka_unit_test(blocks_that_are_regular_once_merged_are_strided),
+        cmocka_unit_test(a_few_neighbours_leave_a_list_of_one_size),
         cmocka_unit_test(a_list_does_not_grow_with_counts),
         cmocka_unit_test(bounds_do_not_wrap),
         cmocka_unit_test(any_range_of_any_layout_is_packed),

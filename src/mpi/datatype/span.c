@@ -6,6 +6,8 @@
 #include "mpi/datatype/tags.h"
 #include "mpi/datatype/type_layout.h"
 
+#define SMALLEST_PAGE 4096
+
 /* From host memory, through what the host can use too, to what only a device can. */
 static int remoteness(const accel_place_t *place)
 {
@@ -65,9 +67,14 @@ accel_status_t MPIR_Accel_locate_element(const void *buf, MPIR_Datatype *type, a
     memcpy(data->queues, tags.queues, sizeof(tags.queues));
     data->may_scatter = !tags.is_cl_mem && islands.bounds != &only;
     for (size_t i = 0; i < islands.count && status == ACCEL_OK; i++) {
-        status = probe((uintptr_t) buf + islands.bounds[i].low, data);
-        if (status == ACCEL_OK && (data->may_scatter || !type->is_contig))
-            status = probe((uintptr_t) buf + islands.bounds[i].high - 1, data);
+        const uintptr_t low = (uintptr_t) buf + islands.bounds[i].low;
+        const uintptr_t last = (uintptr_t) buf + islands.bounds[i].high - 1;
+
+        status = probe(low, data);
+        /* An array's last byte tells only of an underrun, and a page has one kind of memory. */
+        if (status == ACCEL_OK && (data->may_scatter || islands.bounds[i].low < 0) &&
+            low / SMALLEST_PAGE != last / SMALLEST_PAGE)
+            status = probe(last, data);
     }
     if (status == ACCEL_OK && data->may_scatter && remoteness(&data->place) < MOST_REMOTE &&
         accel_may_be_on_heap(data->queues))

@@ -153,6 +153,10 @@ accel_status_t accel_copy_start(accel_buffer_t *buffer, accel_direction_t direct
 bool accel_copy_test(accel_copy_t *copy, accel_status_t *status);
 accel_status_t accel_copy_wait(accel_copy_t *copy);
 
+/* accel_copy_test, for a caller that has nothing else to do. On a CPU device it waits, since
+ * polling would take a core from the copy. */
+bool accel_copy_test_idly(accel_copy_t *copy, accel_status_t *status);
+
 /* Starts and waits. */
 accel_status_t accel_copy(accel_buffer_t *buffer, accel_direction_t direction, size_t offset,
                           void *host, size_t size);

@@ -76,6 +76,12 @@ bool accel_copy_test(accel_copy_t *copy, accel_status_t *status)
     return accel_device_poll(copy->device, &copy->event, false, status);
 }
 
+bool accel_copy_test_idly(accel_copy_t *copy, accel_status_t *status)
+{
+    return accel_device_poll(copy->device, &copy->event, copy->event && copy->device->is_cpu,
+                             status);
+}
+
 accel_status_t accel_copy_wait(accel_copy_t *copy)
 {
     accel_status_t status;

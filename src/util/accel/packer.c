@@ -132,6 +132,7 @@ void packer_launch(batch_t *batch, accel_direction_t direction, const layout_t *
 
     layout_shift(&within, -(int64_t) typed->start);
 
+    const layout_bounds_t bounds = layout_bounds(&within);
     uint64_t bits = layout_offset_bits(&within) | typed->true_start | first | size | packed.offset |
                     packed.place->true_start | WIDEST_ACCESS;
     uint64_t width = bits & -bits;
@@ -144,7 +145,7 @@ void packer_launch(batch_t *batch, accel_direction_t direction, const layout_t *
         .packed = packed.place,
         .list = layout->list ? find_list(batch->device, layout->list) : NULL,
         .job = {.shape = within.shape,
-                .window = typed->size,
+                .window = bounds.low < 0 || (uint64_t) bounds.high > typed->size ? typed->size : 0,
                 .first = first,
                 .end = first + size,
                 .packed_offset = packed.offset,

@@ -100,6 +100,42 @@ static bool has_one_size(const draft_t *draft)
     return true;
 }
 
+static uint64_t common_divisor(uint64_t one, uint64_t other)
+{
+    while (other != 0) {
+        uint64_t rest = one % other;
+
+        one = other;
+        other = rest;
+    }
+    return one;
+}
+
+/* Entries of one size need no search and half the words. So a long list in which a few
+ * blocks are longer, often because neighbours have merged, is better off with those cut. */
+static void cut_to_one_size(draft_t *draft)
+{
+    uint64_t unit = draft->sizes[0], total = 0;
+
+    for (size_t entry = 0; entry < draft->length; entry++) {
+        if (draft->sizes[entry] != unit)
+            unit = common_divisor(unit, draft->sizes[entry]);
+        total += draft->sizes[entry];
+    }
+    if (total / unit == draft->length || total / unit > 2 * draft->length)
+        return;
+
+    draft_t cut = draft_create(total / unit, 0);
+    for (size_t entry = 0; entry < draft->length; entry++) {
+        for (uint64_t done = 0; done < draft->sizes[entry]; done += unit) {
+            cut.displacements[cut.length] = (int64_t) (draft->displacements[entry] + done);
+            cut.sizes[cut.length++] = unit;
+        }
+    }
+    draft_destroy(draft);
+    *draft = cut;
+}
+
 /* Lists */
 
 static void summarise(const draft_t *draft, layout_list_t *list)
@@ -307,6 +343,8 @@ layout_t layout_join(const layout_member_t members[], size_t count)
         return joined;
 
     draft_t draft = draft_of(members, count);
+    if (draft.nested_count == 0 && draft.length > MOST_SPLICED_BLOCKS)
+        cut_to_one_size(&draft);
     joined = layout_block(draft.sizes[0]);
     layout_shift(&joined, draft.displacements[0]);
     if (draft.nested_count > 0 || !has_one_size(&draft) ||

@@ -61,7 +61,8 @@ static bool retire_chunk(in_lane_t *lane, in_chunk_t *chunk)
     recv_t *recv = chunk->recv;
     accel_status_t status;
 
-    if (!chunk->is_delivering || !accel_copy_test(&chunk->copy, &status))
+    bool is_last = !TAILQ_NEXT(chunk, link) && chunk->offset + chunk->size == recv->accepted;
+    if (!chunk->is_delivering || !task_test_copy(&chunk->copy, is_last, &status))
         return false;
     if (recv->target == RECV_INTO_HOST_WITH_GAPS && !recv->has_failed)
         status = MPIR_Accel_unpacker_feed(&recv->unpacker, chunk->stage.host, chunk->size);

@@ -59,7 +59,7 @@ static unsigned transmit_chunks(out_lane_t *lane)
 
         if (chunk->is_sending)
             continue;
-        if (!accel_copy_test(&chunk->copy, &status))
+        if (!task_test_copy(&chunk->copy, chunk == TAILQ_FIRST(&lane->chunks), &status))
             break;
         send_note_failure(send, status);
         chunk->header.has_failed = send->has_failed;

@@ -68,7 +68,7 @@ static bool is_readable(send_t *send)
     send_note_failure(send, status);
     if (!send->is_answered && !send->host && !send->has_failed)
         start_snapshot(send);
-    if (!accel_copy_test(&send->snapshot_copy, &status))
+    if (!task_test_copy(&send->snapshot_copy, send->is_answered, &status))
         return false;
     send_note_failure(send, status);
     return true;

@@ -26,6 +26,12 @@ void task_sleep(task_t *task)
     MPIDI_ACCEL_busy--;
 }
 
+bool task_test_copy(accel_copy_t *copy, bool is_all_that_is_left, accel_status_t *status)
+{
+    return is_all_that_is_left && MPIDI_ACCEL_busy == 0 ? accel_copy_test_idly(copy, status)
+                                                        : accel_copy_test(copy, status);
+}
+
 /* One round. A task that wakes itself goes to the back, so all take turns. */
 unsigned MPIDI_ACCEL_advance(void)
 {

@@ -7,6 +7,8 @@
 #ifndef CH4_ACCEL_TASK_H
 #define CH4_ACCEL_TASK_H
 
+#include "util/accel/accel.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/queue.h>
@@ -26,5 +28,8 @@ struct task {
 /* Both are harmless if the task is already in that state. */
 void task_wake(task_t *task);
 void task_sleep(task_t *task);
+
+/* accel_copy_test, for a task that may have nothing else to do until the copy ends. */
+bool task_test_copy(accel_copy_t *copy, bool is_all_that_is_left, accel_status_t *status);
 
 #endif

@@ -56,7 +56,7 @@ static bool retire_oldest_piece(recv_t *recv, bool wait)
         start_piece(recv, piece);
     if (wait)
         status = accel_copy_wait(&piece->copy);
-    else if (!accel_copy_test(&piece->copy, &status))
+    else if (!task_test_copy(&piece->copy, recv->has_arrived, &status))
         return false;
     recv_note_failure(recv, status);
 

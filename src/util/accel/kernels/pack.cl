@@ -8,6 +8,12 @@
 #include "util/accel/kernels/shape.h"
 #endif
 
+/* A CPU's cache line, which it moves with the widest registers that it has. */
+#define LINE 64
+typedef struct {
+    bytes16_t parts[LINE / 16];
+} line_t;
+
 /* `packs` and `width` are constants wherever these functions are inlined. */
 
 FUNCTION void move_unit(bool packs, uint64_t width, GLOBAL char *typed, GLOBAL char *packed)
@@ -15,7 +21,9 @@ FUNCTION void move_unit(bool packs, uint64_t width, GLOBAL char *typed, GLOBAL c
     GLOBAL char *to = packs ? packed : typed;
     GLOBAL char *from = packs ? typed : packed;
 
-    if (width == 16)
+    if (width == LINE)
+        AT((GLOBAL line_t *) to) = AT((GLOBAL line_t *) from);
+    else if (width == 16)
         AT((GLOBAL bytes16_t *) to) = AT((GLOBAL bytes16_t *) from);
     else if (width == 8)
         AT((GLOBAL uint64_t *) to) = AT((GLOBAL uint64_t *) from);
@@ -27,32 +35,58 @@ FUNCTION void move_unit(bool packs, uint64_t width, GLOBAL char *typed, GLOBAL c
         AT((GLOBAL uint8_t *) to) = AT((GLOBAL uint8_t *) from);
 }
 
+FUNCTION void move_block(bool packs, uint64_t width, uint64_t size, GLOBAL char *__restrict typed,
+                         GLOBAL char *__restrict packed)
+{
+    uint64_t done = 0;
+
+    for (; width == 16 && size - done >= LINE; done += LINE)
+        move_unit(packs, LINE, typed + done, packed + done);
+    for (; done < size; done += width)
+        move_unit(packs, width, typed + done, packed + done);
+}
+
+/* Loops that a CPU's compiler can vectorize, above all where `size` is a constant too. */
+FUNCTION uint64_t move_whole_blocks(bool packs, uint64_t width, uint64_t size, const run_t *run,
+                                    uint64_t limit, GLOBAL char *__restrict typed,
+                                    GLOBAL char *__restrict packed)
+{
+    uint64_t blocks = run->blocks < limit / size ? run->blocks : limit / size;
+
+    if (run->displacements) {
+        for (uint64_t i = 0; i < blocks; i++)
+            move_block(packs, width, size, typed + run_block_offset(run, i), packed + i * size);
+    } else {
+        for (uint64_t i = 0; i < blocks; i++)
+            move_block(packs, width, size, typed + run_block_offset(run, i), packed + i * size);
+    }
+    return blocks * size;
+}
+
 /* Moves up to `limit` bytes of the run, and returns how many. */
 FUNCTION uint64_t move_run(bool packs, uint64_t width, const run_t *run, uint64_t limit,
                            uint64_t window, GLOBAL char *typed, GLOBAL char *packed)
 {
     uint64_t moved = 0, skip = run->skip;
 
-    if (run->block_size == width) {
-        uint64_t blocks = run->blocks < limit / width ? run->blocks : limit / width;
-
-        for (uint64_t block = 0; block < blocks; block++) {
-            uint64_t offset = run_block_offset(run, block);
-
-            if (offset < window)
-                move_unit(packs, width, typed + offset, packed + block * width);
-        }
-        return blocks * width;
+    if (!window && !run->starts && skip == 0 && run->block_size <= limit) {
+        if (run->block_size == width)
+            return move_whole_blocks(packs, width, width, run, limit, typed, packed);
+        if (width == 16 && run->block_size == LINE)
+            return move_whole_blocks(packs, width, LINE, run, limit, typed, packed);
+        return move_whole_blocks(packs, width, run->block_size, run, limit, typed, packed);
     }
 
-    for (uint64_t block = 0; block < run->blocks && moved < limit; block++, skip = 0) {
+    uint64_t blocks = window || run->starts ? run->blocks : 1;
+    for (uint64_t block = 0; block < blocks && moved < limit; block++) {
         uint64_t offset = run_block_offset(run, block) + skip;
         uint64_t size = run_block_size(run, block) - skip;
 
         size = size < limit - moved ? size : limit - moved;
-        for (uint64_t done = 0; offset < window && done < size; done += width)
-            move_unit(packs, width, typed + offset + done, packed + moved + done);
+        if (!window || offset < window)
+            move_block(packs, width, size, typed + offset, packed + moved);
         moved += size;
+        skip = 0;
     }
     return moved;
 }

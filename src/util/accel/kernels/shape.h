@@ -132,9 +132,9 @@ FUNCTION run_t shape_run_at(shape_t shape, GLOBAL const int64_t *list, uint64_t 
 
 /* What one launch of a packing kernel does. */
 typedef struct {
-    shape_t shape;       /* relative to the allocation */
-    uint64_t window;     /* blocks that start outside the allocation's first bytes are left out */
-    uint64_t first, end; /* the range of the packed form */
+    shape_t shape;          /* relative to the allocation */
+    uint64_t window;        /* if not 0, blocks that start beyond it are left out */
+    uint64_t first, end;    /* the range of the packed form */
     uint64_t packed_offset; /* where `first` is in the packed allocation */
     uint64_t width;         /* of each access: divides every address and size */
     uint64_t grain;         /* bytes for each work item */
