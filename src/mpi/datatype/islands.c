@@ -9,7 +9,7 @@ static bool takes_bytes(int combiner)
            combiner == MPI_COMBINER_HINDEXED_BLOCK || combiner == MPI_COMBINER_STRUCT;
 }
 
-static bool may_scatter(const MPIR_Datatype *type)
+bool MPIR_Accel_may_scatter(const MPIR_Datatype *type)
 {
     while (has_contents(type) && !takes_bytes(type->contents->combiner))
         type = type_object(contents_of(type).types[0]);
@@ -111,7 +111,8 @@ static islands_t islands_of(MPI_Datatype datatype, unsigned depth, layout_bounds
     if (type && type->accel && type->accel->islands.count > 0)
         return type->accel->islands;
     /* MPICH's bounds take in empty members, but only a struct can have those beside others. */
-    if (type_size(datatype) == 0 || !may_scatter(type) || depth > MOST_NESTED_CONSTRUCTORS) {
+    if (type_size(datatype) == 0 || !MPIR_Accel_may_scatter(type) ||
+        depth > MOST_NESTED_CONSTRUCTORS) {
         *only = type ? (layout_bounds_t){type->true_lb, type->true_ub}
                      : (layout_bounds_t){0, type_size(datatype)};
         return (islands_t){type_size(datatype) > 0, only};

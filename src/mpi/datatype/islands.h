@@ -19,8 +19,10 @@ typedef struct {
     layout_bounds_t *bounds;
 } islands_t;
 
-/* Of one element, which must not be empty. A type that was built without byte displacements
- * stays in one allocation, and has one island, which is put in `only`. */
+/* Whether it was built with byte displacements, which may lead into other allocations. */
+bool MPIR_Accel_may_scatter(const struct MPIR_Datatype *type);
+
+/* Of one element, which must not be empty. A type that cannot scatter has one, put in `only`. */
 islands_t MPIR_Accel_islands_of(struct MPIR_Datatype *type, layout_bounds_t *only);
 
 #endif

@@ -6,8 +6,6 @@
 #include "mpi/datatype/tags.h"
 #include "mpi/datatype/type_layout.h"
 
-#define SMALLEST_PAGE 4096
-
 /* From host memory, through what the host can use too, to what only a device can. */
 static int remoteness(const accel_place_t *place)
 {
@@ -59,22 +57,21 @@ accel_status_t MPIR_Accel_locate_element(const void *buf, MPIR_Datatype *type, a
     if (type->size == 0)
         return ACCEL_OK;
 
+    /* An array's last byte would tell only that it starts before its allocation. */
     const MPIR_Accel_tags_t tags = MPIR_Accel_tags_of(type);
+    memcpy(data->queues, tags.queues, sizeof(tags.queues));
+    if (type->true_lb >= 0 && !MPIR_Accel_may_scatter(type))
+        return accel_locate_with(data->queues, (const char *) buf + type->true_lb, &data->place);
+
     layout_bounds_t only;
     const islands_t islands = MPIR_Accel_islands_of(type, &only);
     accel_status_t status = ACCEL_OK;
 
-    memcpy(data->queues, tags.queues, sizeof(tags.queues));
-    data->may_scatter = !tags.is_cl_mem && islands.bounds != &only;
+    data->may_scatter = !tags.is_cl_mem && MPIR_Accel_may_scatter(type);
     for (size_t i = 0; i < islands.count && status == ACCEL_OK; i++) {
-        const uintptr_t low = (uintptr_t) buf + islands.bounds[i].low;
-        const uintptr_t last = (uintptr_t) buf + islands.bounds[i].high - 1;
-
-        status = probe(low, data);
-        /* An array's last byte tells only of an underrun, and a page has one kind of memory. */
-        if (status == ACCEL_OK && (data->may_scatter || islands.bounds[i].low < 0) &&
-            low / SMALLEST_PAGE != last / SMALLEST_PAGE)
-            status = probe(last, data);
+        status = probe((uintptr_t) buf + islands.bounds[i].low, data);
+        if (status == ACCEL_OK)
+            status = probe((uintptr_t) buf + islands.bounds[i].high - 1, data);
     }
     if (status == ACCEL_OK && data->may_scatter && remoteness(&data->place) < MOST_REMOTE &&
         accel_may_be_on_heap(data->queues))

@@ -35,8 +35,8 @@ FUNCTION void move_unit(bool packs, uint64_t width, GLOBAL char *typed, GLOBAL c
         AT((GLOBAL uint8_t *) to) = AT((GLOBAL uint8_t *) from);
 }
 
-FUNCTION void move_block(bool packs, uint64_t width, uint64_t size, GLOBAL char *__restrict typed,
-                         GLOBAL char *__restrict packed)
+FUNCTION void move_block(bool packs, uint64_t width, uint64_t size, GLOBAL char *typed,
+                         GLOBAL char *packed)
 {
     uint64_t done = 0;
 
@@ -48,8 +48,7 @@ FUNCTION void move_block(bool packs, uint64_t width, uint64_t size, GLOBAL char 
 
 /* Loops that a CPU's compiler can vectorize, above all where `size` is a constant too. */
 FUNCTION uint64_t move_whole_blocks(bool packs, uint64_t width, uint64_t size, const run_t *run,
-                                    uint64_t limit, GLOBAL char *__restrict typed,
-                                    GLOBAL char *__restrict packed)
+                                    uint64_t limit, GLOBAL char *typed, GLOBAL char *packed)
 {
     uint64_t blocks = run->blocks < limit / size ? run->blocks : limit / size;
 
