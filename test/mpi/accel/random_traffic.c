@@ -5,12 +5,11 @@
  * plan from the seed, and draws the order of its own calls from a sequence of its own.
  */
 #include "apps/common/fatal.h"
+#include "harness/generator.h"
 #include "harness/harness.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     MESSAGES = 48,
@@ -62,21 +61,11 @@ struct round {
     int unfinished;
 };
 
-struct generator {
-    uint64_t seed;
-    uint64_t drawn;
-};
-
-static struct generator shared;
-static struct generator own;
+static generator_t shared;
+static generator_t own;
 static MPI_Comm comms[COMMS];
 static device_kind_t kinds[DEVICE_KIND_COUNT];
 static int kind_count;
-
-static size_t draw(struct generator *generator, size_t limit)
-{
-    return pattern_word(generator->seed, generator->drawn++) % limit;
-}
 
 static size_t largest_size(void)
 {
@@ -259,20 +248,10 @@ static void play(struct round *round)
         check_wildcard_order(round);
 }
 
-static uint64_t number_from_environment(const char *name, uint64_t otherwise)
-{
-    const char *text = getenv(name);
-    return text ? strtoull(text, NULL, 10) : otherwise;
-}
-
 static void mixed_traffic(void)
 {
-    uint64_t seed = number_from_environment("TEST_SEED", time(NULL));
-    int rounds = (int) number_from_environment("TEST_ROUNDS", DEFAULT_ROUNDS);
-    MPI_Bcast(&seed, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
-    if (world_rank == 0)
-        printf("TEST_SEED=%" PRIu64 "\n", seed);
-    fflush(stdout);
+    uint64_t seed = test_seed();
+    int rounds = test_rounds(DEFAULT_ROUNDS);
 
     shared.seed = seed;
     own.seed = pattern_word(seed, world_rank);

@@ -1,45 +1,21 @@
 /* MPI_THREAD_MULTIPLE. No thread has a current CUDA context. */
 #include "harness/harness.h"
+#include "harness/workers.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
 enum {
-    THREADS = 4,
     ROUNDS = 48
 };
 
 static device_kind_t kinds[DEVICE_KIND_COUNT];
 static int kind_count;
 
-struct worker {
-    pthread_t thread;
-    int index;
-    void (*work)(int index);
-};
-
-static void *start_worker(void *argument)
-{
-    struct worker *worker = argument;
-    check_set_step("thread %d", worker->index);
-    worker->work(worker->index);
-    return NULL;
-}
-
-static void run_threads(void (*work)(int index))
+static void run_threads(void (*work)(int index, void *shared))
 {
     kind_count = test_kinds(kinds);
-    for (int i = 0; i < kind_count; i++)
-        test_device(kinds[i]);
-
-    struct worker workers[THREADS];
-    for (int i = 0; i < THREADS; i++) {
-        workers[i] = (struct worker){.index = i, .work = work};
-        CHECK_EQ(pthread_create(&workers[i].thread, NULL, start_worker, &workers[i]), 0);
-    }
-    for (int i = 0; i < THREADS; i++)
-        CHECK_EQ(pthread_join(workers[i].thread, NULL), 0);
+    workers_run(work, NULL);
 }
 
 /* The message with this number, the same on every rank and thread. Sizes are all different. */
@@ -54,8 +30,9 @@ static message_t numbered(int sender, int number)
     };
 }
 
-static void exchange_under_own_tag(int thread)
+static void exchange_under_own_tag(int thread, void *shared)
 {
+    (void) shared;
     int peer = 1 - world_rank;
     for (int round = 0; round < ROUNDS; round++) {
         int number = thread * (ROUNDS + 1) + round;
@@ -71,10 +48,11 @@ static void independent_exchanges(void)
     run_threads(exchange_under_own_tag);
 }
 
-static atomic_int deliveries[THREADS * ROUNDS];
+static atomic_int deliveries[WORKER_COUNT * ROUNDS];
 
-static void share_one_tag(int thread)
+static void share_one_tag(int thread, void *shared)
 {
+    (void) shared;
     for (int round = 0; round < ROUNDS; round++) {
         if (world_rank == SENDER) {
             message_send(numbered(SENDER, thread * ROUNDS + round), RECEIVER, TAG, MPI_COMM_WORLD);
@@ -87,7 +65,7 @@ static void share_one_tag(int thread)
         MPI_Get_count(&status, MPI_BYTE, &size);
         int large = (int) message_large_size();
         int number = size - (size >= large ? large : 1);
-        CHECK(number >= 0 && number < THREADS * ROUNDS);
+        CHECK(number >= 0 && number < WORKER_COUNT * ROUNDS);
         CHECK_EQ(deliveries[number]++, 0);
 
         message_t message = numbered(SENDER, number);
@@ -118,13 +96,15 @@ static void talk_to_sibling(int thread, MPI_Comm comm)
     }
 }
 
-static void talk_on_comm_world(int thread)
+static void talk_on_comm_world(int thread, void *shared)
 {
+    (void) shared;
     talk_to_sibling(thread, MPI_COMM_WORLD);
 }
 
-static void talk_on_comm_self(int thread)
+static void talk_on_comm_self(int thread, void *shared)
 {
+    (void) shared;
     talk_to_sibling(thread, MPI_COMM_SELF);
 }
 
@@ -141,8 +121,9 @@ static void siblings_on_comm_self(void)
 
 static MPI_Win window;
 
-static void get_and_flush(int thread)
+static void get_and_flush(int thread, void *shared)
 {
+    (void) shared;
     for (int round = 0; round < 200; round++) {
         int fetched = 0;
         MPI_Get(&fetched, 1, MPI_INT, RECEIVER, 0, 1, MPI_INT, window);
