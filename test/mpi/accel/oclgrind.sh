@@ -26,8 +26,6 @@ use_oclgrind() {
     export OCL_ICD_VENDORS=$work REQUIRE_ALL=1 OCLGRIND_NUM_THREADS=1 OCLGRIND_MAX_ERRORS=5
     # Not OCLGRIND_UNINITIALIZED: a copy into part of a buffer makes it forget what else was written.
     export OCLGRIND_CHECK_API=1 OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1
-    # Inlining a function with restricted pointers leaves a marker that Oclgrind 21.10 cannot run.
-    export OCLGRIND_BUILD_OPTIONS=-D__restrict=
 }
 
 # is_clean RANKS PROGRAM CASE...: sets $reports. They go to stderr, and never change the status.
