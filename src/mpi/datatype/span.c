@@ -86,7 +86,8 @@ accel_status_t MPIR_Accel_span_of(const void *buf, MPI_Aint count, MPI_Datatype 
     accel_data_t *data = &span->data;
 
     data->place.backend = NULL;
-    if (!type && !HANDLE_IS_BUILTIN(datatype))
+    /* MPICH takes MPI_DATATYPE_NULL with a count of 0. */
+    if (!type && !HANDLE_IS_BUILTIN(datatype) && count != 0)
         return accel_fail(ACCEL_ERR_ARGUMENT, "the datatype is invalid");
     span->start = (char *) ((uintptr_t) buf + (type ? (uintptr_t) type->true_lb : 0));
     span->has_gaps = type && !type->is_contig;

@@ -286,7 +286,23 @@ static void ends_inside_an_element(device_kind_t kind)
     MPI_Type_free(&data.type);
 }
 
+/* MPICH allows it, so a device in the process must not change that. */
+static void empty_message_without_a_type(device_kind_t kind)
+{
+    const MPI_Comm comms[] = {MPI_COMM_WORLD, MPI_COMM_SELF};
+    buffer_t *in_play = buffer_create(test_device(kind), 1);
+
+    for (int i = 0; i < COUNT_OF(comms); i++) {
+        int self = comms[i] == MPI_COMM_SELF ? 0 : world_rank;
+        CHECK_EQ(TRY(MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, self, TAG, NULL, 0, MPI_DATATYPE_NULL,
+                                  self, TAG, comms[i], MPI_STATUS_IGNORE)),
+                 MPI_SUCCESS);
+    }
+    buffer_free(in_play);
+}
+
 static const test_case_t cases[] = {
+    EACH_DEVICE(empty_message_without_a_type),
     EACH_DEVICE(device_to_host),
     EACH_DEVICE(host_to_device),
     EACH_DEVICE(ends_inside_an_element),
