@@ -171,7 +171,8 @@ static void a_steady_stream_creates_nothing_and_stays_pinned(void **state)
     control->reset_counters();
     for (int i = 0; i < 20; i++)
         assert_ok(round_trip(memory));
-    assert_int_equal(control->calls("cuEventCreate") + control->calls("cuStreamCreateWithPriority") +
+    assert_int_equal(control->calls("cuEventCreate") +
+                         control->calls("cuStreamCreateWithPriority") +
                          control->calls("cuMemHostRegister") + control->calls("cuMemAlloc"),
                      0);
     assert_int_equal(stats().to_host.pinned_bytes, 20 * CHUNK);
@@ -181,8 +182,10 @@ static void a_steady_stream_creates_nothing_and_stays_pinned(void **state)
 static void every_failing_call_is_survived(void **state)
 {
     static const char *const calls[] = {
-        "cuCtxPushCurrent",       "cuEventCreate",  "cuEventQuery",      "cuEventRecord",
-        "cuEventSynchronize",     "cuMemAlloc",     "cuMemcpyDtoHAsync", "cuMemcpyHtoDAsync",
+        "cuCtxPushCurrent",       "cuEventCreate",
+        "cuEventQuery",           "cuEventRecord",
+        "cuEventSynchronize",     "cuMemAlloc",
+        "cuMemcpyDtoHAsync",      "cuMemcpyHtoDAsync",
         "cuPointerGetAttributes", "cuStreamCreateWithPriority",
     };
     const int out_of_memory = 2;

@@ -176,8 +176,8 @@ static void check_range(const modelled_t *model, size_t first, size_t size, uint
 {
     static _Alignas(16) char arena[ARENA], packed[MOST_BYTES + 16], by_host[MOST_BYTES];
     const layout_bounds_t bounds = layout_bounds(&model->layout);
-    const int64_t *list = model->layout.list ? model->layout.list->words : NULL;
     layout_t layout = model->layout;
+    const int64_t *list = layout.shape.has_list ? layout.list->words : NULL;
 
     for (int64_t i = bounds.low; i < bounds.high; i++)
         arena[ARENA / 2 + i] = (char) draw(0, 255);

@@ -13,8 +13,11 @@ typedef struct {
 
 /* An array of either width. */
 typedef struct {
-    const int *narrow;
-    const MPI_Aint *wide;
+    bool is_wide;
+    union {
+        const int *narrow;
+        const MPI_Aint *wide;
+    };
 } numbers_t;
 
 /* NULL for a builtin datatype. */
@@ -69,7 +72,7 @@ static inline numbers_t take_counts(contents_t *contents, size_t count)
     if (!contents->counts)
         return take_ints(contents, count);
     contents->counts += count;
-    return (numbers_t){.wide = contents->counts - count};
+    return (numbers_t){.is_wide = true, .wide = contents->counts - count};
 }
 
 static inline numbers_t take_addresses(contents_t *contents, size_t count)
@@ -77,12 +80,12 @@ static inline numbers_t take_addresses(contents_t *contents, size_t count)
     if (contents->counts)
         return take_counts(contents, count);
     contents->addresses += count;
-    return (numbers_t){.wide = contents->addresses - count};
+    return (numbers_t){.is_wide = true, .wide = contents->addresses - count};
 }
 
 static inline MPI_Aint number(numbers_t numbers, size_t index)
 {
-    return numbers.wide ? numbers.wide[index] : numbers.narrow[index];
+    return numbers.is_wide ? numbers.wide[index] : numbers.narrow[index];
 }
 
 /* The arguments of any constructor that takes displacements. */

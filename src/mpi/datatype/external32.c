@@ -103,6 +103,7 @@ static signature_t signature_of(MPI_Datatype datatype)
     return signature;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): datatypes nest */
 MPI_Aint MPIR_Accel_external_size(MPI_Datatype datatype)
 {
     if (type_size(datatype) == 0)
@@ -179,6 +180,8 @@ static accel_status_t window_refill(window_t *window)
     size_t kept = window->end - window->next;
     size_t size = MPL_MIN(window->capacity - kept, window->side->span.size - window->moved);
 
+    if (!window->stage.host || size == 0)
+        return accel_fail(ACCEL_ERR_MISMATCH, "the datatype's signature is longer than its size");
     window->next = memmove(window->stage.host, window->next, kept);
     window->end = window->next + kept + size;
     return window_move(window, ACCEL_TO_HOST, window->next + kept, size);
@@ -227,6 +230,7 @@ static void convert_numbers(converter_t *converter, number_format_t format, size
     }
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): datatypes nest */
 static void convert_elements(converter_t *converter, MPI_Datatype datatype, MPI_Aint count)
 {
     if (count == 0 || type_size(datatype) == 0)

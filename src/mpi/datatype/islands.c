@@ -59,6 +59,7 @@ static void add_array(islands_t *islands, islands_t element, uintptr_t first, ui
                               (int64_t) (element.bounds[i].high + (rises ? last : first))});
 }
 
+/* NOLINTBEGIN(misc-no-recursion): datatypes nest */
 static islands_t islands_of(MPI_Datatype datatype, unsigned depth, layout_bounds_t *only);
 
 static void add_members(islands_t *islands, const MPIR_Datatype *type, unsigned depth)
@@ -126,6 +127,7 @@ static islands_t islands_of(MPI_Datatype datatype, unsigned depth, layout_bounds
         add_elements(islands, type, depth);
     return *islands;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 islands_t MPIR_Accel_islands_of(MPIR_Datatype *type, layout_bounds_t *only)
 {

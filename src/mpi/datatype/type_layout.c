@@ -194,6 +194,7 @@ static layout_t construct(const MPIR_Datatype *type)
 
 /* The cache */
 
+/* NOLINTNEXTLINE(misc-no-recursion): datatypes nest */
 static accel_status_t reduce(MPIR_Datatype *type, unsigned levels_above)
 {
     struct MPIR_Accel_type *cache = cache_of(type);

@@ -100,6 +100,7 @@ bool layout_is_contiguous(const layout_t *layout)
 
 uint64_t layout_blocks(const layout_t *layout)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the layout is not empty */
     return layout->size / layout->shape.cell_size * (layout->list ? layout->list->blocks : 1);
 }
 

@@ -50,8 +50,10 @@ FUNCTION void move_block(bool packs, uint64_t width, uint64_t size, GLOBAL char 
 FUNCTION uint64_t move_whole_blocks(bool packs, uint64_t width, uint64_t size, const run_t *run,
                                     uint64_t limit, GLOBAL char *typed, GLOBAL char *packed)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no block is empty */
     uint64_t blocks = run->blocks < limit / size ? run->blocks : limit / size;
 
+    /* Twice, so that neither loop has the choice in it. */
     if (run->displacements) {
         for (uint64_t i = 0; i < blocks; i++)
             move_block(packs, width, size, typed + run_block_offset(run, i), packed + i * size);

@@ -82,6 +82,7 @@ FUNCTION void run_enter_cell(run_t *run, const shape_t *shape)
 /* The same for an entry of a list, whose index it returns. */
 FUNCTION uint64_t run_enter_entry(run_t *run, GLOBAL const int64_t *list)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the shape has a list */
     uint64_t length = AT(list + LIST_LENGTH), entry = 0;
 
     run->block_size = AT(list + LIST_ENTRY_SIZE);

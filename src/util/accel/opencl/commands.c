@@ -53,17 +53,17 @@ static void *pointer_to(accel_end_t end)
     return (void *) ((end.place ? end.place->allocation : 0) + end.offset);
 }
 
-static accel_status_t copy_rect(opencl_device_t *device, cl_command_queue queue, accel_end_t to,
-                                accel_end_t from, size_t width, size_t rows)
+static accel_status_t copy_rect(opencl_device_t *device, cl_command_queue queue, bool reads,
+                                accel_end_t buffer, accel_end_t host, size_t width, size_t rows)
 {
-    const size_t target[3] = {to.place ? to.offset : 0}, source[3] = {from.place ? from.offset : 0};
-    const size_t region[3] = {width, rows, 1};
+    const size_t origin[3] = {buffer.offset}, host_origin[3] = {0}, region[3] = {width, rows, 1};
 
-    if (!to.place)
-        return ENQUEUE(device, cl, EnqueueReadBufferRect, queue, opencl_mem(from.place), CL_FALSE,
-                       source, target, region, from.pitch, 0, to.pitch, 0, pointer_to(to));
-    return ENQUEUE(device, cl, EnqueueWriteBufferRect, queue, opencl_mem(to.place), CL_FALSE,
-                   target, source, region, to.pitch, 0, from.pitch, 0, pointer_to(from));
+    if (reads)
+        return ENQUEUE(device, cl, EnqueueReadBufferRect, queue, opencl_mem(buffer.place), CL_FALSE,
+                       origin, host_origin, region, buffer.pitch, 0, host.pitch, 0,
+                       pointer_to(host));
+    return ENQUEUE(device, cl, EnqueueWriteBufferRect, queue, opencl_mem(buffer.place), CL_FALSE,
+                   origin, host_origin, region, buffer.pitch, 0, host.pitch, 0, pointer_to(host));
 }
 
 accel_status_t opencl_copy(accel_device_t *base, unsigned queue, accel_end_t to, accel_end_t from,
@@ -80,7 +80,8 @@ accel_status_t opencl_copy(accel_device_t *base, unsigned queue, accel_end_t to,
         return ENQUEUE(device, *device->usm, EnqueueMemcpyINTEL, helper, CL_FALSE, pointer_to(to),
                        pointer_to(from), width);
     if (rows > 1)
-        return copy_rect(device, helper, to, from, width, rows);
+        return to.place ? copy_rect(device, helper, false, to, from, width, rows)
+                        : copy_rect(device, helper, true, from, to, width, rows);
     if (!to.place)
         return ENQUEUE(device, cl, EnqueueReadBuffer, helper, opencl_mem(from.place), CL_FALSE,
                        from.offset, width, pointer_to(to));
