@@ -57,17 +57,19 @@ accel_status_t MPIR_Accel_locate_element(const void *buf, MPIR_Datatype *type, a
     if (type->size == 0)
         return ACCEL_OK;
 
-    /* An array's last byte would tell only that it starts before its allocation. */
     const MPIR_Accel_tags_t tags = MPIR_Accel_tags_of(type);
+    const bool may_scatter = MPIR_Accel_may_scatter(type);
+
     memcpy(data->queues, tags.queues, sizeof(tags.queues));
-    if (type->true_lb >= 0 && !MPIR_Accel_may_scatter(type))
+    /* An array's last byte would tell only that it starts before its allocation. */
+    if (type->true_lb >= 0 && !may_scatter)
         return accel_locate_with(data->queues, (const char *) buf + type->true_lb, &data->place);
 
     layout_bounds_t only;
     const islands_t islands = MPIR_Accel_islands_of(type, &only);
     accel_status_t status = ACCEL_OK;
 
-    data->may_scatter = !tags.is_cl_mem && MPIR_Accel_may_scatter(type);
+    data->may_scatter = may_scatter && !tags.is_cl_mem;
     for (size_t i = 0; i < islands.count && status == ACCEL_OK; i++) {
         status = probe((uintptr_t) buf + islands.bounds[i].low, data);
         if (status == ACCEL_OK)

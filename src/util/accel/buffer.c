@@ -52,7 +52,7 @@ accel_status_t accel_buffer_open(const accel_data_t *data, accel_buffer_t *buffe
     *buffer = (accel_buffer_t){0};
 
     accel_status_t status = parts_find(data, buffer);
-    for (size_t i = 0; i < buffer->part_count; i++) {
+    for (size_t i = 0; status == ACCEL_OK && i < buffer->part_count; i++) {
         status = hold_part(part_of(buffer, i));
         if (status != ACCEL_OK)
             drop_parts(buffer, i);

@@ -3,6 +3,7 @@
 
 #include "mpidimpl.h"
 
+#include "mpi/datatype/contents.h"
 #include "mpi/datatype/side.h"
 #include "mpi/errhan/error_code.h"
 #include "mpid/ch4/accel/task.h"
@@ -29,10 +30,7 @@ static queue_t receives = TAILQ_HEAD_INITIALIZER(receives);
 
 static MPI_Aint size_of(const half_t *half)
 {
-    MPI_Aint element_size;
-
-    MPIR_Datatype_get_size_macro(half->side.datatype, element_size);
-    return half->side.count * element_size;
+    return half->side.count * type_size(half->side.datatype);
 }
 
 static MPIR_Request *create_request(MPIR_Request_kind_t kind, MPIR_Comm *comm)

@@ -50,7 +50,6 @@ typedef cuda_rect_copy_t CUDA_MEMCPY2D;
     X(CUDA_ERROR_INVALID_CONTEXT, 201)                                                             \
     X(CUDA_ERROR_NOT_READY, 600)                                                                   \
     X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                                                        \
-    X(CUDA_ERROR_NOT_SUPPORTED, 801)                                                               \
     X(CU_DEVICE_ATTRIBUTE_MAX_PITCH, 11)                                                           \
     X(CU_EVENT_DISABLE_TIMING, 2)                                                                  \
     X(CU_MEMHOSTREGISTER_PORTABLE, 1)                                                              \
