@@ -47,6 +47,14 @@ AC_CHECK_HEADER([jansson.h],
 AS_IF([test $found = no],
   [AC_MSG_ERROR([Jansson 2.13 or later is needed for mpiaccel-info (Debian: libjansson-dev)])])
 
+dnl APPS_NEED(name, Debian package, header)
+AC_DEFUN([APPS_NEED], [AC_CHECK_HEADER([$3], [],
+  [AC_MSG_ERROR([$1 is needed for the applications (Debian: $2)])])])
+APPS_NEED([inih], [libinih-dev], [ini.h])
+APPS_NEED([libcsv], [libcsv-dev], [csv.h])
+APPS_NEED([Random123], [librandom123-dev], [Random123/philox.h])
+APPS_NEED([uthash], [uthash-dev], [uthash.h])
+
 AC_ARG_VAR([CLANG], [a clang that can compile CUDA kernels to PTX; it needs no toolkit])
 AC_CHECK_PROGS([CLANG], [clang clang-14])
 AS_IF([test -n "$CLANG" && ! $CLANG -print-targets 2>/dev/null | grep -q nvptx64], [CLANG=])

@@ -8,7 +8,7 @@ BENCHMARKS := $(patsubst $(BUILD)/obj/benchmarks/%.o,$(STAGE)/bin/%,$(BENCHMARK_
 
 JACOBI_OBJECTS := $(call objects,benchmarks/jacobi/*.c)
 
-$(BENCHMARK_OBJECTS) $(JACOBI_OBJECTS): LOCAL_CFLAGS = $(MPI_CFLAGS) -I$(srcdir)/apps/common
+$(BENCHMARK_OBJECTS) $(JACOBI_OBJECTS): LOCAL_CFLAGS = $(APPS_CFLAGS)
 $(BENCHMARK_OBJECTS) $(JACOBI_OBJECTS): | $(MPI_READY)
 
 HAND_PACKING := $(call kernel_files,benchmarks/hand_packing.cl)
@@ -22,8 +22,8 @@ $(call objects,benchmarks/jacobi/domain.c): $(JACOBI_KERNELS)
 $(STAGE)/bin/accel_jacobi: $(JACOBI_OBJECTS)
 
 $(BENCHMARKS): $(STAGE)/bin/%: $(BUILD)/obj/benchmarks/%.o $(BENCHMARK_DRIVER) \
-    $(APPS_COMMON_OBJECTS) $(MPI_READY)
+    $(APPS_COMMON_OBJECTS) $(APPS_PROGRAM_ARCHIVE) $(MPI_READY)
 	@echo "  LINK    $(@F)"
-	@$(CC) -o $@ $(filter %.o,$^) $(MPI_LIBS) -ldl -pthread
+	@$(CC) -o $@ $(filter %.o %.a,$^) $(MPI_LIBS) -ldl -pthread
 
 ALL_TARGETS += $(BENCHMARKS)

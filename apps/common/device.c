@@ -18,6 +18,8 @@ static const struct {
 };
 
 static atomic_long wait_count;
+static atomic_size_t pinned_bytes;
+static atomic_size_t pinned_peak;
 
 const char *device_kind_name(device_kind_t kind)
 {
@@ -132,14 +134,26 @@ device_pinned_t *device_pinned_alloc(device_t *device, size_t size)
 {
     device_pinned_t *pinned = calloc_or_die(1, sizeof(*pinned));
     pinned->device = device;
+    pinned->size = size;
     device->backend->pinned_alloc(pinned, at_least_one(size));
+
+    size_t held = pinned_bytes += size;
+    size_t peak = pinned_peak;
+    while (peak < held && !atomic_compare_exchange_weak(&pinned_peak, &peak, held))
+        continue;
     return pinned;
 }
 
 void device_pinned_free(device_pinned_t *pinned)
 {
     pinned->device->backend->pinned_free(pinned);
+    pinned_bytes -= pinned->size;
     free(pinned);
+}
+
+size_t device_pinned_peak(void)
+{
+    return pinned_peak;
 }
 
 void *device_pinned_address(const device_pinned_t *pinned)

@@ -80,6 +80,8 @@ void device_write(device_buffer_t *buffer, size_t offset, const void *host, size
 device_pinned_t *device_pinned_alloc(device_t *device, size_t size);
 void device_pinned_free(device_pinned_t *pinned);
 void *device_pinned_address(const device_pinned_t *pinned);
+/* The most bytes that these functions have held at once. */
+size_t device_pinned_peak(void);
 
 /* Asynchronous copies. A stream is a non-blocking CUDA stream or an in-order OpenCL queue. */
 

@@ -30,6 +30,7 @@ struct device_pinned {
     device_t *device;
     void *handle;
     void *address;
+    size_t size;
 };
 
 struct device_stream {

@@ -33,3 +33,11 @@ void *calloc_or_die(size_t count, size_t size)
         fatal("out of memory for %zu items of %zu bytes", count, size);
     return memory;
 }
+
+void *realloc_or_die(void *memory, size_t count, size_t size)
+{
+    void *moved = reallocarray(memory, count ? count : 1, size ? size : 1);
+    if (!moved)
+        fatal("out of memory for %zu items of %zu bytes", count, size);
+    return moved;
+}

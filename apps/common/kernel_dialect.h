@@ -14,12 +14,15 @@ typedef ulong uint64_t;
 #define FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define work_item() get_global_id(0)
+#define fetch_and_add(counter, amount) atomic_add(counter, amount)
 
 #else
 
 #include <stdint.h>
 
 #define GLOBAL
+/* Atomic, on a uint32_t in device memory. */
+#define fetch_and_add(counter, amount) __atomic_fetch_add(&AT(counter), amount, __ATOMIC_RELAXED)
 
 #if defined(__CUDA__)
 #define KERNEL extern "C" __attribute__((global))

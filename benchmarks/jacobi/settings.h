@@ -2,7 +2,7 @@
 #ifndef BENCHMARKS_JACOBI_SETTINGS_H
 #define BENCHMARKS_JACOBI_SETTINGS_H
 
-#include "../arguments.h"
+#include "arguments.h"
 #include "form.h"
 
 enum {

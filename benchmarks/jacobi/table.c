@@ -1,6 +1,6 @@
 #include "table.h"
 
-#include "../own_device.h"
+#include "own_device.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 /* Reading single arguments. A function that returns false has said what is wrong. */
-#ifndef BENCHMARKS_ARGUMENTS_H
-#define BENCHMARKS_ARGUMENTS_H
+#ifndef APPS_PROGRAM_ARGUMENTS_H
+#define APPS_PROGRAM_ARGUMENTS_H
 
 #include "device.h"
 
@@ -20,6 +20,9 @@ bool speaks_for_all(void);
 /* Returns false, for the caller to pass on. */
 bool reject(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Collective. `problem` is NULL on a rank that has none. The first rank that has one prints it. */
+bool no_rank_has(const char *problem);
+
 /*
  * For the `problem`, '?' or ':', that getopt returned. `argument` is the last one that it finished,
  * which a short option may not be part of.
@@ -30,6 +33,7 @@ bool parse_count(const char *option, const char *text, int min, int max, int *co
 bool parse_either(const char *option, const char *text, const char *first, const char *second,
                   bool *is_second);
 bool parse_accelerator(const char *text, device_kind_t *kind);
+bool parse_real(const char *option, const char *text, double min, double max, double *value);
 
 /* Finds an item of a list among the names, of which the NULL ones are not on offer. */
 bool find_name(const char *what, const char *const *names, int count, const char *item,

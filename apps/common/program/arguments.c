@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,6 +33,18 @@ bool reject(const char *format, ...)
     return false;
 }
 
+bool no_rank_has(const char *problem)
+{
+    int rank = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+
+    int first = problem ? rank : INT_MAX;
+    MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    if (problem && first == rank)
+        fprintf(stderr, "%s: %s\n", program_invocation_short_name, problem);
+    return first == INT_MAX;
+}
+
 bool reject_option(const char *short_options, int problem, const char *argument)
 {
     if (problem == ':')
@@ -48,6 +61,15 @@ bool parse_count(const char *option, const char *text, int min, int max, int *co
     if (end == text || *end != '\0' || value < min || value > max)
         return reject("%s takes a whole number from %d to %d, not '%s'", option, min, max, text);
     *count = (int) value;
+    return true;
+}
+
+bool parse_real(const char *option, const char *text, double min, double max, double *value)
+{
+    char *end = NULL;
+    *value = strtod(text, &end);
+    if (end == text || *end != '\0' || !(*value >= min && *value <= max))
+        return reject("%s takes a number from %g to %g, not '%s'", option, min, max, text);
     return true;
 }
 

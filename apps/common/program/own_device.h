@@ -1,6 +1,6 @@
 /* The device that each rank works on. All ranks call these together. */
-#ifndef BENCHMARKS_OWN_DEVICE_H
-#define BENCHMARKS_OWN_DEVICE_H
+#ifndef APPS_PROGRAM_OWN_DEVICE_H
+#define APPS_PROGRAM_OWN_DEVICE_H
 
 #include "device.h"
 

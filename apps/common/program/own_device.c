@@ -1,14 +1,14 @@
 #include "own_device.h"
 
+#include "arguments.h"
 #include "fatal.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    DESCRIPTION_SIZE = 384
+    DESCRIPTION_SIZE = 384,
+    PROBLEM_SIZE = 768
 };
 
 bool all_ranks_can_use(device_kind_t kind, const char *why_not)
@@ -16,12 +16,11 @@ bool all_ranks_can_use(device_kind_t kind, const char *why_not)
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 
-    int first_unable = why_not ? rank : INT_MAX;
-    MPI_Allreduce(MPI_IN_PLACE, &first_unable, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
-    if (why_not && first_unable == rank)
-        fprintf(stderr, "%s: rank %d cannot use %s: %s\n", program_invocation_short_name, rank,
-                device_kind_name(kind), why_not);
-    return first_unable == INT_MAX;
+    char problem[PROBLEM_SIZE] = "";
+    if (why_not)
+        snprintf(problem, sizeof(problem), "rank %d cannot use %s: %s", rank,
+                 device_kind_name(kind), why_not);
+    return no_rank_has(why_not ? problem : NULL);
 }
 
 device_t *open_own_device(device_kind_t kind)

@@ -1,0 +1,124 @@
+#include "output.h"
+
+#include "text.h"
+
+#include <csv.h>
+#include <errno.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <wchar.h>
+
+static bool complain(const char *action, const char *path, int error)
+{
+    fprintf(stderr, "%s: cannot %s %s: %s\n", program_invocation_short_name, action, path,
+            strerror(error));
+    return false;
+}
+
+bool output_make_directory(const char *path)
+{
+    char *parents = text_format("%s", path);
+    for (char *slash = strchr(parents, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(parents, 0777); /* if this fails and matters, so does the last one */
+        *slash = '/';
+    }
+    free(parents);
+
+    struct stat status;
+    int error = mkdir(path, 0777) == 0 ? 0 : errno;
+    if (stat(path, &status) == 0)
+        error = S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+    return error == 0 || complain("make the directory", path, error);
+}
+
+static void forget(output_t *output)
+{
+    free(output->path);
+    free(output->partial_path);
+    *output = (output_t){0};
+}
+
+bool output_open(output_t *output, const char *directory, const char *name)
+{
+    output->path = text_format("%s/%s", directory, name);
+    output->partial_path = text_format("%s.partial", output->path);
+    output->file = fopen(output->partial_path, "wb");
+    if (output->file)
+        return true;
+    complain("write", output->path, errno);
+    forget(output);
+    return false;
+}
+
+bool output_commit(output_t *output)
+{
+    errno = EIO; /* for an earlier write, if the last one succeeds */
+    int error = fflush(output->file) != 0 || ferror(output->file) ? errno : 0;
+    if (fclose(output->file) != 0 && error == 0)
+        error = errno;
+    if (error == 0 && rename(output->partial_path, output->path) != 0)
+        error = errno;
+    if (error != 0) {
+        complain("write", output->path, error);
+        unlink(output->partial_path);
+    }
+    forget(output);
+    return error == 0;
+}
+
+void output_discard(output_t *output)
+{
+    if (!output->file)
+        return;
+    fclose(output->file);
+    unlink(output->partial_path);
+    forget(output);
+}
+
+void output_csv_text(FILE *file, const char *text)
+{
+    double number = 0;
+    if (text[0] != '\0' && strchr("=+-@\t\r", text[0]) && !text_to_number(text, &number)) {
+        char *inert = text_format("'%s", text);
+        csv_fwrite(file, inert, strlen(inert));
+        free(inert);
+    } else if (strpbrk(text, ",;\"\n\r\t")) {
+        csv_fwrite(file, text, strlen(text));
+    } else {
+        fputs(text, file);
+    }
+}
+
+static bool xml_allows(wchar_t character)
+{
+    return (character >= ' ' && character < 0xFFFE) || character == '\t' || character == '\n' ||
+           (character >= 0x10000 && character <= 0x10FFFF);
+}
+
+void output_xml_text(FILE *file, const char *text)
+{
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t) 0);
+    locale_t earlier = uselocale(utf8);
+
+    for (size_t left = strlen(text), length = 0; left > 0; text += length, left -= length) {
+        wchar_t character = 0;
+        length = mbrtowc(&character, text, left, &(mbstate_t){0});
+        bool is_valid = length <= left;
+        if (!is_valid)
+            length = 1;
+
+        if (!is_valid || !xml_allows(character))
+            fputs("&#xFFFD;", file);
+        else if (wcschr(L"<>&\"'", character))
+            fprintf(file, "&#%d;", (int) character);
+        else
+            fwrite(text, 1, length, file);
+    }
+    uselocale(earlier);
+    if (utf8)
+        freelocale(utf8);
+}

@@ -1,0 +1,167 @@
+#include "text.h"
+
+#include "fatal.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <iconv.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define UTF8_MARK "\xEF\xBB\xBF"
+#define NO_BREAK_SPACE "\xC2\xA0"
+
+static const char *too_large(size_t limit)
+{
+    static char reason[64];
+    snprintf(reason, sizeof(reason), "the file is larger than the limit of %zu MiB", limit >> 20);
+    return reason;
+}
+
+/* A pipe has no size, so the buffer may have to grow. */
+static const char *read_all(FILE *file, size_t limit, text_t *text)
+{
+    struct stat status;
+    if (fstat(fileno(file), &status) != 0)
+        return strerror(errno);
+    if ((size_t) status.st_size > limit)
+        return too_large(limit);
+
+    for (size_t capacity = (size_t) status.st_size + BUFSIZ; !feof(file); capacity *= 2) {
+        text->bytes = realloc_or_die(text->bytes, capacity + 1, 1);
+        text->size += fread(text->bytes + text->size, 1, capacity - text->size, file);
+        text->bytes[text->size] = '\0';
+        if (ferror(file))
+            return strerror(errno);
+        if (text->size > limit)
+            return too_large(limit);
+    }
+    return NULL;
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static const char *convert_utf16(text_t *text)
+{
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if (converter == (iconv_t) -1)
+        return "this system cannot read UTF-16; save the file as UTF-8";
+
+    size_t room = text->size / 2 * 3;
+    char *converted = calloc_or_die(room + 1, 1);
+    char *from = text->bytes;
+    char *to = converted;
+    size_t result = iconv(converter, &from, &text->size, &to, &room);
+    iconv_close(converter);
+    free(text->bytes);
+    *text = (text_t){converted, (size_t) (to - converted)};
+    return result == (size_t) -1 ? "the file starts as UTF-16, but is damaged" : NULL;
+}
+
+/* Joined files have a mark at the start of each part. */
+static void unify_lines(text_t *text)
+{
+    char *to = text->bytes;
+    for (const char *from = text->bytes; *from; from++) {
+        if (*from == UTF8_MARK[0] && starts_with(from, UTF8_MARK))
+            from += strlen(UTF8_MARK) - 1;
+        else if (*from != '\r')
+            *to++ = *from;
+        else if (from[1] != '\n' && !starts_with(from + 1, "\r\n"))
+            *to++ = '\n';
+    }
+    *to = '\0';
+    text->size = (size_t) (to - text->bytes);
+}
+
+static const char *decode(text_t *text)
+{
+    if (starts_with(text->bytes, "\xFF\xFE") || starts_with(text->bytes, "\xFE\xFF")) {
+        const char *reason = convert_utf16(text);
+        if (reason)
+            return reason;
+    }
+    if (memchr(text->bytes, '\0', text->size))
+        return "this is not a text file; save it as plain text or CSV, in UTF-8";
+    unify_lines(text);
+    return NULL;
+}
+
+const char *text_load(const char *path, size_t limit, text_t *text)
+{
+    *text = (text_t){0};
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return strerror(errno);
+
+    text->bytes = calloc_or_die(1, 1);
+    const char *reason = read_all(file, limit, text);
+    fclose(file);
+    if (!reason)
+        reason = decode(text);
+    if (reason) {
+        free(text->bytes);
+        *text = (text_t){0};
+    }
+    return reason;
+}
+
+char *text_trim(char *text)
+{
+    const size_t wide = strlen(NO_BREAK_SPACE);
+
+    while (isspace((unsigned char) *text) || starts_with(text, NO_BREAK_SPACE))
+        text += isspace((unsigned char) *text) ? 1 : wide;
+
+    size_t length = strlen(text);
+    for (;;) {
+        if (length > 0 && isspace((unsigned char) text[length - 1]))
+            length--;
+        else if (length >= wide && starts_with(text + length - wide, NO_BREAK_SPACE))
+            length -= wide;
+        else
+            break;
+    }
+    text[length] = '\0';
+    return text;
+}
+
+bool text_same_name(const char *first, const char *second)
+{
+    static const char ignored[] = " \t\n-_";
+
+    for (;; first++, second++) {
+        first += strspn(first, ignored);
+        second += strspn(second, ignored);
+        if (tolower((unsigned char) *first) != tolower((unsigned char) *second))
+            return false;
+        if (*first == '\0')
+            return true;
+    }
+}
+
+bool text_to_number(const char *text, double *value)
+{
+    char *end = NULL;
+    *value = strtod(text, &end);
+    return end != text && *end == '\0' && isfinite(*value) && !strpbrk(text, "xX");
+}
+
+char *text_format(const char *format, ...)
+{
+    char *text = NULL;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0)
+        fatal("out of memory");
+    return text;
+}
