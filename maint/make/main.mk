@@ -29,7 +29,7 @@ $(BUILD)/obj/%.o: $(srcdir)/%.c
 # $(call kernel_files,dir/NAME.cl): its PTX and its OpenCL text, for embedding with .incbin.
 # Their prerequisites are the source's headers, in order, and then the source.
 kernel_files = $(addprefix $(BUILD)/kernels/$(basename $(notdir $(1))),.ptx .cl.txt)
-KERNEL_CFLAGS = -Wa,-I$(BUILD)/kernels
+KERNEL_CFLAGS = -Wa,-I$(BUILD)/kernels -isystem $(BUILD)/kernels
 
 $(BUILD)/kernels/%.cl.txt:
 	@mkdir -p $(@D)
@@ -41,7 +41,8 @@ $(BUILD)/kernels/%.ptx: config.status
 	@echo "  PTX     $@"
 	@$(if $(CLANG),$(CLANG) -x cuda --cuda-device-only --cuda-path=/nonexistent -nocudainc \
 	    -nocudalib --cuda-gpu-arch=sm_50 -ffreestanding -ffp-contract=off -O2 -Wall -Wextra \
-	    $(WERROR) -I$(srcdir) -I$(srcdir)/src -S -o $@ $(filter %.cl,$^),: >$@)
+	    $(WERROR) -I$(srcdir) -I$(srcdir)/src -isystem $(BUILD)/kernels -S \
+	    -o $@ $(filter %.cl,$^),: >$@)
 
 include $(srcdir)/maint/make/mpich.mk
 include $(wildcard $(addprefix $(srcdir)/,$(addsuffix /module.mk, \

@@ -19,6 +19,12 @@ bool speaks_for_all(void)
     return rank == 0;
 }
 
+bool as_on_rank_0(bool verdict)
+{
+    MPI_Bcast(&verdict, 1, MPI_C_BOOL, 0, MPI_COMM_WORLD);
+    return verdict;
+}
+
 bool reject(const char *format, ...)
 {
     char message[2 * NAMES_SIZE];

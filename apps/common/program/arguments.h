@@ -17,6 +17,9 @@ typedef enum {
 /* All ranks read the same command line, so only one comments on it. */
 bool speaks_for_all(void);
 
+/* Collective. Gives every rank the verdict of rank 0. */
+bool as_on_rank_0(bool verdict);
+
 /* Returns false, for the caller to pass on. */
 bool reject(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

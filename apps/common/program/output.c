@@ -54,20 +54,23 @@ bool output_open(output_t *output, const char *directory, const char *name)
     return false;
 }
 
-bool output_commit(output_t *output)
+bool output_flush(output_t *output)
 {
     errno = EIO; /* for an earlier write, if the last one succeeds */
-    int error = fflush(output->file) != 0 || ferror(output->file) ? errno : 0;
-    if (fclose(output->file) != 0 && error == 0)
-        error = errno;
-    if (error == 0 && rename(output->partial_path, output->path) != 0)
-        error = errno;
-    if (error != 0) {
-        complain("write", output->path, error);
+    return (fflush(output->file) == 0 && !ferror(output->file)) ||
+           complain("write", output->path, errno);
+}
+
+bool output_commit(output_t *output)
+{
+    bool is_whole = output_flush(output);
+    bool is_closed = fclose(output->file) == 0;
+    if (is_whole && (!is_closed || rename(output->partial_path, output->path) != 0))
+        is_whole = complain("write", output->path, errno);
+    if (!is_whole)
         unlink(output->partial_path);
-    }
     forget(output);
-    return error == 0;
+    return is_whole;
 }
 
 void output_discard(output_t *output)

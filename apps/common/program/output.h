@@ -17,7 +17,9 @@ typedef struct {
 bool output_make_directory(const char *path);
 
 bool output_open(output_t *output, const char *directory, const char *name);
-/* Checks every write so far, and replaces any earlier file of that name. */
+/* Checks every write so far. */
+bool output_flush(output_t *output);
+/* Does that, and replaces any earlier file of that name. */
 bool output_commit(output_t *output);
 /* Removes the partial file. Does nothing to an output that is zeroed or committed. */
 void output_discard(output_t *output);

@@ -1,0 +1,12 @@
+/* The loop over days. */
+#ifndef EPISIM_SIMULATION_H
+#define EPISIM_SIMULATION_H
+
+#include "results.h"
+
+/* Collective. Prints progress and then the times. Returns false if the results cannot be written.
+ */
+bool simulate(const struct options *options, struct scenario *scenario, struct residents *residents,
+              device_t *device, struct results *results);
+
+#endif
