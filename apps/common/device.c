@@ -60,6 +60,8 @@ static device_t *open_handle(device_kind_t kind, void *handle)
     device->backend = kinds[kind].backend;
     device->kind = kind;
     device->handle = handle;
+    device->largest_buffer = SIZE_MAX;
+    device->vector_width = 1;
     device->backend->open(device);
     device->default_stream = device_stream_create(device);
     return device;
@@ -106,6 +108,16 @@ device_class_t device_class(const device_t *device)
 const char *device_name(const device_t *device)
 {
     return device->name;
+}
+
+size_t device_largest_buffer(const device_t *device)
+{
+    return device->largest_buffer;
+}
+
+int device_vector_width(const device_t *device)
+{
+    return device->vector_width;
 }
 
 /* Both drivers refuse an empty allocation. */
@@ -242,6 +254,23 @@ void device_write_async(device_buffer_t *buffer, size_t offset, const void *host
     check_range(buffer, offset, size);
     if (size > 0)
         buffer->device->backend->write(buffer, offset, host, size, stream, done);
+}
+
+void device_copy_async(device_buffer_t *to, size_t to_offset, device_buffer_t *from,
+                       size_t from_offset, size_t size, device_stream_t *stream)
+{
+    check_range(to, to_offset, size);
+    check_range(from, from_offset, size);
+    if (size > 0)
+        to->device->backend->copy(to, to_offset, from, from_offset, size, stream);
+}
+
+void device_clear_async(device_buffer_t *buffer, size_t offset, size_t size,
+                        device_stream_t *stream)
+{
+    check_range(buffer, offset, size);
+    if (size > 0)
+        buffer->device->backend->clear(buffer, offset, size, stream);
 }
 
 /* The drivers' own blocking writes may return before the data has reached the device. */

@@ -65,6 +65,10 @@ void device_close(device_t *device);
 device_kind_t device_kind(const device_t *device);
 device_class_t device_class(const device_t *device);
 const char *device_name(const device_t *device);
+/* The most bytes that one device_alloc() can give, if nothing else takes memory. */
+size_t device_largest_buffer(const device_t *device);
+/* The floats in a vector of a CPU's OpenCL device, a power of 2. It is 1 on any other device. */
+int device_vector_width(const device_t *device);
 
 /* Device memory. A size of 0 is allowed. The contents start undefined. */
 
@@ -105,6 +109,12 @@ void device_read_async(device_buffer_t *buffer, size_t offset, void *host, size_
                        device_stream_t *stream, device_event_t *done);
 void device_write_async(device_buffer_t *buffer, size_t offset, const void *host, size_t size,
                         device_stream_t *stream, device_event_t *done);
+
+/* Within one device. The two ranges of a copy must not overlap. */
+void device_copy_async(device_buffer_t *to, size_t to_offset, device_buffer_t *from,
+                       size_t from_offset, size_t size, device_stream_t *stream);
+void device_clear_async(device_buffer_t *buffer, size_t offset, size_t size,
+                        device_stream_t *stream);
 
 /* How often these functions have made a thread wait for a stream or an event so far. */
 long device_wait_count(void);

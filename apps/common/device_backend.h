@@ -14,6 +14,8 @@ struct device {
     device_kind_t kind;
     device_class_t class;
     char name[256];
+    size_t largest_buffer;
+    int vector_width;
     void *handle;
     void *context;
     device_stream_t *default_stream;
@@ -94,13 +96,17 @@ struct device_backend {
                  device_stream_t *stream, device_event_t *done);
     void (*write)(device_buffer_t *buffer, size_t offset, const void *host, size_t size,
                   device_stream_t *stream, device_event_t *done);
+    void (*copy)(device_buffer_t *to, size_t to_offset, device_buffer_t *from, size_t from_offset,
+                 size_t size, device_stream_t *stream);
+    void (*clear)(device_buffer_t *buffer, size_t offset, size_t size, device_stream_t *stream);
 
     /* The host has none of these. A launch, too, completes with no further call. */
-    void (*program_load)(device_program_t *program, const device_source_t *source);
+    void (*program_load)(device_program_t *program, const device_source_t *source,
+                         const char *opencl_options);
     void (*program_free)(device_program_t *program);
     void (*kernel_create)(device_kernel_t *kernel, device_program_t *program, const char *name);
     void (*kernel_destroy)(device_kernel_t *kernel);
-    void (*launch)(device_kernel_t *kernel, uint32_t groups, uint32_t group_size,
+    void (*launch)(device_kernel_t *kernel, const uint32_t *groups, const uint32_t *group_size,
                    const device_argument_t *arguments, int argument_count, device_stream_t *stream);
 };
 

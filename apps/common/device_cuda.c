@@ -25,6 +25,7 @@ enum {
     X(cuDeviceGetCount, "", (int *count))                                                          \
     X(cuDeviceGet, "", (CUdevice * device, int ordinal))                                           \
     X(cuDeviceGetName, "", (char *name, int size, CUdevice device))                                \
+    X(cuDeviceTotalMem, "_v2", (size_t * size, CUdevice device))                                   \
     X(cuDevicePrimaryCtxRetain, "", (void **context, CUdevice device))                             \
     X(cuDevicePrimaryCtxRelease, "_v2", (CUdevice device))                                         \
     X(cuCtxPushCurrent, "_v2", (void *context))                                                    \
@@ -35,6 +36,8 @@ enum {
     X(cuMemFreeHost, "", (void *address))                                                          \
     X(cuMemcpyDtoHAsync, "_v2", (void *to, CUdeviceptr from, size_t size, void *stream))           \
     X(cuMemcpyHtoDAsync, "_v2", (CUdeviceptr to, const void *from, size_t size, void *stream))     \
+    X(cuMemcpyDtoDAsync, "_v2", (CUdeviceptr to, CUdeviceptr from, size_t size, void *stream))     \
+    X(cuMemsetD8Async, "", (CUdeviceptr to, unsigned char value, size_t size, void *stream))       \
     X(cuStreamCreate, "", (void **stream, unsigned flags))                                         \
     X(cuStreamDestroy, "_v2", (void *stream))                                                      \
     X(cuStreamSynchronize, "", (void *stream))                                                     \
@@ -122,6 +125,7 @@ static void cuda_open(device_t *device)
 {
     CUdevice handle = (CUdevice) (intptr_t) device->handle;
     CHECK(cuDeviceGetName(device->name, sizeof(device->name), handle));
+    CHECK(cuDeviceTotalMem(&device->largest_buffer, handle));
     CHECK(cuDevicePrimaryCtxRetain(&device->context, handle));
 
     bool is_double = dlsym(driver.library, "cuda_double_control") != NULL;
@@ -231,8 +235,24 @@ static void cuda_write(device_buffer_t *buffer, size_t offset, const void *host,
     pop_context();
 }
 
-static void cuda_program_load(device_program_t *program, const device_source_t *source)
+static void cuda_copy(device_buffer_t *to, size_t to_offset, device_buffer_t *from,
+                      size_t from_offset, size_t size, device_stream_t *stream)
 {
+    CHECK_IN_CONTEXT(stream->device,
+                     cuMemcpyDtoDAsync(address_in(to, to_offset), address_in(from, from_offset),
+                                       size, stream->handle));
+}
+
+static void cuda_clear(device_buffer_t *buffer, size_t offset, size_t size, device_stream_t *stream)
+{
+    CHECK_IN_CONTEXT(stream->device,
+                     cuMemsetD8Async(address_in(buffer, offset), 0, size, stream->handle));
+}
+
+static void cuda_program_load(device_program_t *program, const device_source_t *source,
+                              const char *opencl_options)
+{
+    (void) opencl_options;
     CHECK_IN_CONTEXT(program->device, cuModuleLoadData(&program->handle, source->ptx));
 }
 
@@ -252,15 +272,16 @@ static void cuda_kernel_destroy(device_kernel_t *kernel)
     (void) kernel;
 }
 
-static void cuda_launch(device_kernel_t *kernel, uint32_t groups, uint32_t group_size,
+static void cuda_launch(device_kernel_t *kernel, const uint32_t *groups, const uint32_t *group_size,
                         const device_argument_t *arguments, int argument_count,
                         device_stream_t *stream)
 {
     void *parameters[DEVICE_MAX_ARGUMENTS];
     for (int i = 0; i < argument_count; i++)
         parameters[i] = (void *) arguments[i].value;
-    CHECK_IN_CONTEXT(stream->device, cuLaunchKernel(kernel->handle, groups, 1, 1, group_size, 1, 1,
-                                                    0, stream->handle, parameters, NULL));
+    CHECK_IN_CONTEXT(stream->device, cuLaunchKernel(kernel->handle, groups[0], groups[1], groups[2],
+                                                    group_size[0], group_size[1], group_size[2], 0,
+                                                    stream->handle, parameters, NULL));
 }
 
 const struct device_backend device_backend_cuda = {
@@ -283,6 +304,8 @@ const struct device_backend device_backend_cuda = {
     .event_follow = cuda_event_follow,
     .read = cuda_read,
     .write = cuda_write,
+    .copy = cuda_copy,
+    .clear = cuda_clear,
     .program_load = cuda_program_load,
     .program_free = cuda_program_free,
     .kernel_create = cuda_kernel_create,

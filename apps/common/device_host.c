@@ -69,6 +69,18 @@ static void host_write(device_buffer_t *buffer, size_t offset, const void *host,
     memcpy((char *) buffer->handle + offset, host, size);
 }
 
+static void host_copy(device_buffer_t *to, size_t to_offset, device_buffer_t *from,
+                      size_t from_offset, size_t size, device_stream_t *stream)
+{
+    host_read(from, from_offset, (char *) to->handle + to_offset, size, stream, NULL);
+}
+
+static void host_clear(device_buffer_t *buffer, size_t offset, size_t size, device_stream_t *stream)
+{
+    (void) stream;
+    memset((char *) buffer->handle + offset, 0, size);
+}
+
 static void ignore_device(device_t *device)
 {
     (void) device;
@@ -116,4 +128,6 @@ const struct device_backend device_backend_host = {
     .event_follow = ignore_order,
     .read = host_read,
     .write = host_write,
+    .copy = host_copy,
+    .clear = host_clear,
 };

@@ -15,13 +15,19 @@ const char *device_source_unavailable(device_kind_t kind, const device_source_t 
 
 device_program_t *device_program_load(device_t *device, const device_source_t *source)
 {
+    return device_program_load_with(device, source, "");
+}
+
+device_program_t *device_program_load_with(device_t *device, const device_source_t *source,
+                                           const char *opencl_options)
+{
     const char *reason = device_source_unavailable(device->kind, source);
     if (reason)
         fatal("%s", reason);
 
     device_program_t *program = calloc_or_die(1, sizeof(*program));
     program->device = device;
-    device->backend->program_load(program, source);
+    device->backend->program_load(program, source, opencl_options);
     return program;
 }
 
@@ -54,9 +60,21 @@ device_argument_t device_buffer_argument(const device_buffer_t *buffer)
 void device_launch(device_kernel_t *kernel, uint32_t work_items, uint32_t group_size,
                    const device_argument_t *arguments, int argument_count, device_stream_t *stream)
 {
-    if (group_size == 0 || argument_count > DEVICE_MAX_ARGUMENTS)
-        fatal("cannot launch groups of %u with %d arguments", group_size, argument_count);
-    if (work_items > 0)
-        kernel->device->backend->launch(kernel, (work_items - 1) / group_size + 1, group_size,
-                                        arguments, argument_count, stream);
+    device_launch_3d(kernel, (const uint32_t[]){work_items, 1, 1},
+                     (const uint32_t[]){group_size, 1, 1}, arguments, argument_count, stream);
+}
+
+void device_launch_3d(device_kernel_t *kernel, const uint32_t *work_items,
+                      const uint32_t *group_size, const device_argument_t *arguments,
+                      int argument_count, device_stream_t *stream)
+{
+    uint32_t groups[3];
+    for (int i = 0; i < 3; i++) {
+        if (group_size[i] == 0 || argument_count > DEVICE_MAX_ARGUMENTS)
+            fatal("cannot launch groups of %u with %d arguments", group_size[i], argument_count);
+        if (work_items[i] == 0)
+            return;
+        groups[i] = (work_items[i] - 1) / group_size[i] + 1;
+    }
+    kernel->device->backend->launch(kernel, groups, group_size, arguments, argument_count, stream);
 }

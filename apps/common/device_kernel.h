@@ -32,6 +32,9 @@ const char *device_source_unavailable(device_kind_t kind, const device_source_t 
 
 /* A program's launches must have finished before it is freed, and its kernels be freed first. */
 device_program_t *device_program_load(device_t *device, const device_source_t *source);
+/* With options for OpenCL's compiler. The PTX is as the build made it. */
+device_program_t *device_program_load_with(device_t *device, const device_source_t *source,
+                                           const char *opencl_options);
 void device_program_free(device_program_t *program);
 
 device_kernel_t *device_kernel_create(device_program_t *program, const char *name);
@@ -53,5 +56,9 @@ device_argument_t device_buffer_argument(const device_buffer_t *buffer);
  */
 void device_launch(device_kernel_t *kernel, uint32_t work_items, uint32_t group_size,
                    const device_argument_t *arguments, int argument_count, device_stream_t *stream);
+/* The same with three dimensions of each. CUDA allows 65,535 groups along the last two. */
+void device_launch_3d(device_kernel_t *kernel, const uint32_t *work_items,
+                      const uint32_t *group_size, const device_argument_t *arguments,
+                      int argument_count, device_stream_t *stream);
 
 #endif

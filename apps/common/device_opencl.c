@@ -32,6 +32,8 @@ enum {
     X(EnqueueUnmapMemObject)                                                                       \
     X(EnqueueReadBuffer)                                                                           \
     X(EnqueueWriteBuffer)                                                                          \
+    X(EnqueueCopyBuffer)                                                                           \
+    X(EnqueueFillBuffer)                                                                           \
     X(CreateProgramWithSource)                                                                     \
     X(BuildProgram)                                                                                \
     X(GetProgramBuildInfo)                                                                         \
@@ -127,6 +129,19 @@ static void *opencl_handle_of(int index)
     return devices[index];
 }
 
+static void find_limits(device_t *device)
+{
+    cl_ulong largest = 0;
+    cl_uint width = 1;
+    CALL(GetDeviceInfo, device->handle, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof(largest), &largest,
+         NULL);
+    CALL(GetDeviceInfo, device->handle, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, sizeof(width), &width,
+         NULL);
+    device->largest_buffer = largest;
+    while (device->class == DEVICE_CLASS_CPU && 2U * device->vector_width <= width)
+        device->vector_width *= 2;
+}
+
 static void opencl_open(device_t *device)
 {
     cl_device_id id = device->handle;
@@ -136,6 +151,7 @@ static void opencl_open(device_t *device)
     CALL(GetDeviceInfo, id, CL_DEVICE_NAME, sizeof(device->name), device->name, NULL);
     device->class = (type & CL_DEVICE_TYPE_CPU) ? DEVICE_CLASS_CPU : DEVICE_CLASS_GPU;
     CALL(GetDeviceInfo, id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
+    find_limits(device);
 
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties) platform, 0};
@@ -282,6 +298,23 @@ static void opencl_write(device_buffer_t *buffer, size_t offset, const void *hos
     submit(stream, done, handle);
 }
 
+static void opencl_copy(device_buffer_t *to, size_t to_offset, device_buffer_t *from,
+                        size_t from_offset, size_t size, device_stream_t *stream)
+{
+    CALL(EnqueueCopyBuffer, stream->handle, from->handle, to->handle, from_offset, to_offset, size,
+         0, NULL, NULL);
+    CALL(Flush, stream->handle);
+}
+
+static void opencl_clear(device_buffer_t *buffer, size_t offset, size_t size,
+                         device_stream_t *stream)
+{
+    const cl_uchar zero = 0;
+    CALL(EnqueueFillBuffer, stream->handle, buffer->handle, &zero, sizeof(zero), offset, size, 0,
+         NULL, NULL);
+    CALL(Flush, stream->handle);
+}
+
 static _Noreturn void report_failed_build(const device_program_t *program, cl_int status)
 {
     cl_device_id id = program->device->handle;
@@ -294,14 +327,15 @@ static _Noreturn void report_failed_build(const device_program_t *program, cl_in
     fatal("clBuildProgram failed with OpenCL error %d", status);
 }
 
-static void opencl_program_load(device_program_t *program, const device_source_t *source)
+static void opencl_program_load(device_program_t *program, const device_source_t *source,
+                                const char *options)
 {
     const char *text = source->opencl;
     cl_int status = CL_SUCCESS;
     program->handle = cl.CreateProgramWithSource(program->device->context, 1, &text, NULL, &status);
     check(status, "clCreateProgramWithSource");
 
-    status = cl.BuildProgram(program->handle, 0, NULL, "", NULL, NULL);
+    status = cl.BuildProgram(program->handle, 0, NULL, options, NULL, NULL);
     if (status != CL_SUCCESS)
         report_failed_build(program, status);
 }
@@ -325,15 +359,15 @@ static void opencl_kernel_destroy(device_kernel_t *kernel)
     CALL(ReleaseKernel, kernel->handle);
 }
 
-static void opencl_launch(device_kernel_t *kernel, uint32_t groups, uint32_t group_size,
-                          const device_argument_t *arguments, int argument_count,
-                          device_stream_t *stream)
+static void opencl_launch(device_kernel_t *kernel, const uint32_t *groups,
+                          const uint32_t *group_size, const device_argument_t *arguments,
+                          int argument_count, device_stream_t *stream)
 {
-    size_t local = group_size;
-    size_t global = groups * local;
+    const size_t local[] = {group_size[0], group_size[1], group_size[2]};
+    const size_t global[] = {groups[0] * local[0], groups[1] * local[1], groups[2] * local[2]};
     for (int i = 0; i < argument_count; i++)
         CALL(SetKernelArg, kernel->handle, (cl_uint) i, arguments[i].size, arguments[i].value);
-    CALL(EnqueueNDRangeKernel, stream->handle, kernel->handle, 1, NULL, &global, &local, 0, NULL,
+    CALL(EnqueueNDRangeKernel, stream->handle, kernel->handle, 3, NULL, global, local, 0, NULL,
          NULL);
     CALL(Flush, stream->handle);
 }
@@ -358,6 +392,8 @@ const struct device_backend device_backend_opencl = {
     .event_follow = opencl_event_follow,
     .read = opencl_read,
     .write = opencl_write,
+    .copy = opencl_copy,
+    .clear = opencl_clear,
     .program_load = opencl_program_load,
     .program_free = opencl_program_free,
     .kernel_create = opencl_kernel_create,
