@@ -149,7 +149,7 @@ device_pinned_t *device_pinned_alloc(device_t *device, size_t size)
     pinned->size = size;
     device->backend->pinned_alloc(pinned, at_least_one(size));
 
-    size_t held = pinned_bytes += size;
+    size_t held = atomic_fetch_add(&pinned_bytes, size) + size;
     size_t peak = pinned_peak;
     while (peak < held && !atomic_compare_exchange_weak(&pinned_peak, &peak, held))
         continue;
