@@ -1,0 +1,148 @@
+#!/usr/bin/env python3
+"""The model file and the command line, and what happens to earlier results."""
+
+import re
+import unittest
+from xml.etree import ElementTree
+
+import support
+from fdm_support import MODELS, ROCK, changed, launch, model_text, read_traces, small_model
+
+MODEL = small_model(duration=0.1)
+
+
+def results_of(model):
+    return (launch(model, device="cuda").directory / "seismograms.csv").read_bytes()
+
+
+def line_of(model, start):
+    lines = model_text(model).split("\n")
+    return next(number for number, line in enumerate(lines, 1) if line.startswith(start))
+
+
+class Models(unittest.TestCase):
+    def test_the_example_runs_with_no_arguments_and_again(self):
+        directory = support.new_directory()
+        result = support.run_job(2, "fdm-seismology", "-d", "opencl", cwd=directory)
+        self.assertEqual(result.stderr, "")
+        traces = read_traces(directory / "fdm-example.out")
+        self.assertEqual(len(traces), 1 + 3 * 4)
+        self.assertTrue(all(1e-5 < max(map(abs, traces[f"A{n}.Z"])) < 1 for n in range(1, 5)))
+        support.run_job(2, "fdm-seismology", "-d", "opencl", "--stop-at", 1, cwd=directory)
+
+        printed = support.run_job(2, "fdm-seismology", "--example").stdout
+        self.assertEqual(printed, (MODELS / "example.ini").read_text())
+
+    def test_loh1_is_sound_and_fine_enough(self):
+        result = support.run_job(1, "fdm-seismology", "--check", MODELS / "loh1.ini")
+        self.assertEqual(result.stderr, "")
+        self.assertIn("Layers: 2; sources: 1; receivers: 10", result.stdout)
+        self.assertNotIn("friction", result.stdout)
+
+    def test_line_ends_a_mark_case_and_comments_change_nothing(self):
+        lines = model_text(MODEL).upper().split("\n")
+        typed = "\ufeff# a model\r\n" + "".join(f"  {line}\t; a note\r\n\r\n" for line in lines)
+        self.assertEqual(results_of(typed), results_of(MODEL))
+
+    def test_a_coarse_grid_gets_one_warning(self):
+        self.assertEqual(launch(MODEL, "--check", ranks=2).stderr, "")
+        warning = launch(changed(MODEL, "source", width=0.1), "--check", ranks=2).stderr
+        self.assertEqual(len(warning.splitlines()), 1)
+        self.assertRegex(warning, r"model.ini:2: warning: only 2.8 points per wavelength at 6.9 Hz")
+
+    def test_the_plot_has_the_traces_and_the_title_as_text(self):
+        title = '<script>&"Zürich"'
+        directory = launch([("model", {"title": title}), *MODEL], device="cuda").directory
+        plot = ElementTree.parse(directory / "seismograms.svg")
+        texts = [element.text for element in plot.iterfind(".//{*}text")]
+        self.assertIn(f"{title}: R1 at (730, 655, 810) m", texts)
+        lines = [line.get("points").split() for line in plot.iterfind(".//{*}polyline")]
+        self.assertEqual(sum(len(points) == 16 for points in lines), 3 * 4)
+
+
+class Refusals(unittest.TestCase):
+    def check(self, model, key, cause):
+        with self.subTest(cause):
+            directory = support.new_directory() / "results"
+            error = launch(model, ranks=2, directory=directory, status=2).stderr
+            self.assertEqual(len(error.splitlines()), 1, error)
+            self.assertRegex(error, rf"model.ini:{line_of(model, key)}: .*{cause}")
+            self.assertFalse(directory.exists())
+
+    def test_an_unstable_step(self):
+        # 6 / (7 sqrt(3)) x 100 m / 6000 m/s
+        self.check(changed(MODEL, "time", step=0.00825), "step", "unstable.*limit is 0.008247 s")
+
+    def test_a_contrast_of_density_lowers_the_limit_to_one_that_holds(self):
+        light = changed(MODEL, "layer", **{**ROCK, "density": 1}, thickness=100)
+        error = launch(changed(light, "time", step=0.0082), status=2).stderr
+        limit = float(re.search(r"the limit is (\S+) s", error)[1])
+        self.assertLess(limit, 0.005)
+        directory = launch(changed(light, "time", step=limit, duration=4)).directory
+        trace = list(map(abs, read_traces(directory)["R1.Z"]))
+        self.assertLess(max(trace[-100:]), max(trace[:-100]) / 2)
+
+    def test_impossible_materials(self):
+        self.check(changed(MODEL, "layer", vs=3500), "vs", "impossible.*below 3464.1 m/s")
+        self.check(changed(MODEL, "layer", vs=0), "vs", "fluids are not supported")
+        self.check(changed(MODEL, "layer", density=-1), "density", "from 1 to 100000")
+        self.check(changed(MODEL, "layer", vp="nan"), "vp", "must be a number")
+        self.check(changed(MODEL, "layer", thickness=None), "[layer]", "needs 'thickness'")
+
+    def test_grids(self):
+        self.check(changed(MODEL, "grid", z=(100, 1300)), "z", "must start at 0")
+        self.check(changed(MODEL, "grid", y=(1300, 0)), "y", "a lower and a higher")
+        self.check(changed(MODEL, "grid", spacing=0.001), "x", "must span 8 to 30000")
+        self.check(changed(MODEL, "time", duration=1e8), "duration", "the limit with 4 receivers")
+        self.check([("model", {"format": 2}), *MODEL], "format", "needs a later release")
+
+    def test_sources_and_receivers(self):
+        self.check(changed(MODEL, "source", position=(0, 0, -1)), "position", "z = -1 m, outside")
+        self.check(changed(MODEL, "source", moment=1e15), "[source]", "either a tensor")
+        self.check(changed(MODEL, "source", function="sine"), "function", "one of gaussian")
+        line = changed(MODEL, "receiver", offset=(100, 0, 0), count=9)
+        self.check(line, "count", "R9 is at x = 1530 m, outside the grid's 0 to 1500 m")
+        for name, cause in (("../up", "cannot name"), ("=A1", "cannot name"), ("r1", "already")):
+            heading = f"receiver {name}"
+            self.check([*MODEL, (heading, {"position": (0, 0, 0)})], f"[{heading}]", cause)
+
+    def test_a_grid_that_no_device_holds(self):
+        vast = changed(MODEL, "grid", **dict.fromkeys("xyz", (0, 3e6)))
+        error = launch(vast, ranks=2, status=1).stderr
+        self.assertEqual(len(re.findall(r"cells needs .* GB, and .* allows", error)), 1)
+
+    def test_options(self):
+        for arguments, cause in (
+            (("--variant", "fast"), "only cpu-marshal, gpu-marshal, accel, datatype, enqueue"),
+            (("--decomposition", "1x2"), "such as 1x2x4"),
+            (("--decomposition", "2x2x1"), "needs 4 ranks, and there are 3"),
+            (("--decomposition", "1x1x3"), "takes at most 11x10x2"),
+            (("--lanes", "3"), "a power of 2"),
+        ):
+            self.assertEqual(launch(MODEL, *arguments, ranks=3, status=2).stderr.count(cause), 1)
+
+
+class EarlierResults(unittest.TestCase):
+    def test_they_are_replaced_only_on_request(self):
+        directory = support.new_directory() / "a b:c"
+        options = {"device": "cuda", "directory": directory}
+        self.assertIn("no checkpoint", launch(MODEL, "--restart", status=1, **options).stderr)
+        launch(MODEL, **options)
+        self.assertIn("holds results", launch(MODEL, status=1, **options).stderr)
+        self.assertEqual(len(read_traces(directory)["time"]), 16)
+
+        launch(MODEL, "--overwrite", "--stop-at", 5, **options)
+        self.assertIn("holds a checkpoint", launch(MODEL, status=1, **options).stderr)
+        self.assertEqual(len(read_traces(directory)["time"]), 6)
+
+    def test_a_directory_that_cannot_be_made_is_found_before_the_run(self):
+        blocked = support.new_directory() / "file"
+        blocked.write_text("mine")
+        result = launch(MODEL, ranks=2, device="cuda", directory=blocked, status=1)
+        self.assertEqual(result.stderr.count("Not a directory"), 1)
+        self.assertNotIn("Step", result.stdout)
+        self.assertEqual(blocked.read_text(), "mine")
+
+
+if __name__ == "__main__":
+    support.main()
