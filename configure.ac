@@ -53,6 +53,7 @@ AC_DEFUN([APPS_NEED], [AC_CHECK_HEADER([$3], [],
 APPS_NEED([inih], [libinih-dev], [ini.h])
 APPS_NEED([libcsv], [libcsv-dev], [csv.h])
 APPS_NEED([Random123], [librandom123-dev], [Random123/philox.h])
+APPS_NEED([libunistring], [libunistring-dev], [uninorm.h])
 APPS_NEED([uthash], [uthash-dev], [uthash.h])
 
 AC_ARG_VAR([CLANG], [a clang that can compile CUDA kernels to PTX; it needs no toolkit])

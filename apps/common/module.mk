@@ -11,7 +11,7 @@ $(APPS_COMMON_OBJECTS): | $(MPI_READY)
 # take what they need without the libraries that only the applications use.
 APPS_CFLAGS = $(MPI_CFLAGS) -I$(srcdir)/apps/common -I$(srcdir)/apps/common/program
 APPS_PROGRAM_ARCHIVE := $(BUILD)/obj/apps/common/program.a
-APPS_PROGRAM_LIBS = $(MPI_LIBS) -linih -lcsv -lm -ldl -pthread
+APPS_PROGRAM_LIBS = $(MPI_LIBS) -linih -lcsv -lunistring -lm -ldl -pthread
 APPS_PROGRAM_OBJECTS := $(call objects,apps/common/program/*.c)
 
 $(APPS_PROGRAM_OBJECTS): LOCAL_CFLAGS = $(APPS_CFLAGS)

@@ -24,11 +24,9 @@ static bool skip(const char **text, const char *prefix)
     return is_there;
 }
 
-/* Spreadsheets may put a narrow no-break space before "PM". */
 static void skip_spaces(const char **text)
 {
-    while (skip(text, " ") || skip(text, "\xC2\xA0") || skip(text, "\xE2\x80\xAF"))
-        continue;
+    *text += strspn(*text, " \t");
 }
 
 static bool read_number(const char **text, int least_digits, int most, int *number)

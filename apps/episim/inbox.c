@@ -27,23 +27,47 @@ void inbox_open(struct inbox *inbox, const struct movement *movement, struct dev
                             .type = visit_type_create(),
                             .requests = calloc_or_die(slot_count, sizeof(MPI_Request)),
                             .arrived = calloc_or_die(slot_count, sizeof(int)),
-                            .statuses = calloc_or_die(slot_count, sizeof(MPI_Status))};
+                            .statuses = calloc_or_die(slot_count, sizeof(MPI_Status)),
+                            .busy = calloc_or_die(slot_count, sizeof(int)),
+                            .is_read = calloc_or_die(slot_count, sizeof(device_event_t *))};
     movement->open(inbox);
 
-    for (int slot = 0; slot < slot_count; slot++)
+    for (int slot = 0; slot < slot_count; slot++) {
+        inbox->is_read[slot] = device_event_create(share->device);
         MPI_Recv_init(inbox->slots + inbox_visits(inbox, slot), (int) fragment_visits, inbox->type,
                       slot / FRAGMENTS_PER_PEER, VISIT_TAG, comm, &inbox->requests[slot]);
+    }
     MPI_Startall(slot_count, inbox->requests);
+}
+
+device_event_t *inbox_restart_behind(struct inbox *inbox, int slot, device_stream_t *stream)
+{
+    device_event_record(inbox->is_read[slot], stream);
+    inbox->busy[(inbox->oldest_busy + inbox->busy_count++) % inbox->slot_count] = slot;
+    return inbox->is_read[slot];
+}
+
+static void restart_free_slots(struct inbox *inbox)
+{
+    while (inbox->busy_count > 0) {
+        int slot = inbox->busy[inbox->oldest_busy];
+        if (!device_event_test(inbox->is_read[slot]))
+            return;
+        MPI_Start(&inbox->requests[slot]);
+        inbox->oldest_busy = (inbox->oldest_busy + 1) % inbox->slot_count;
+        inbox->busy_count--;
+    }
 }
 
 void inbox_close(struct inbox *inbox)
 {
-    if (inbox->movement->poll)
-        inbox->movement->poll(inbox, true);
+    while (inbox->busy_count > 0)
+        restart_free_slots(inbox);
     for (int slot = 0; slot < inbox->slot_count; slot++) {
         MPI_Cancel(&inbox->requests[slot]);
         MPI_Wait(&inbox->requests[slot], MPI_STATUS_IGNORE);
         MPI_Request_free(&inbox->requests[slot]);
+        device_event_destroy(inbox->is_read[slot]);
     }
 
     inbox->movement->close(inbox);
@@ -51,12 +75,13 @@ void inbox_close(struct inbox *inbox)
     free(inbox->requests);
     free(inbox->arrived);
     free(inbox->statuses);
+    free(inbox->busy);
+    free(inbox->is_read);
 }
 
 bool inbox_poll(struct inbox *inbox)
 {
-    if (inbox->movement->poll)
-        inbox->movement->poll(inbox, false);
+    restart_free_slots(inbox);
 
     int arrivals = 0;
     MPI_Testsome(inbox->slot_count, inbox->requests, &arrivals, inbox->arrived, inbox->statuses);

@@ -20,15 +20,21 @@ struct inbox {
     uint32_t fragment_visits;
     int slot_count;
 
-    /* The movement's open() sets these: where the slots lie, one after another, and as what. */
+    /* The movement's open() sets these. The slots lie one after another. */
     struct visit *slots;
-    MPI_Datatype type;
     void *state;
 
+    MPI_Datatype type;
     MPI_Request *requests;
     int *arrived;
     MPI_Status *statuses;
     unsigned long long visit_count; /* the user resets it */
+
+    /* The slots that the device is still reading, in a circle, oldest first. */
+    int *busy;
+    int oldest_busy;
+    int busy_count;
+    device_event_t **is_read; /* by slot */
 };
 
 struct movement {
@@ -38,10 +44,8 @@ struct movement {
 
     void (*open)(struct inbox *inbox);
     void (*close)(struct inbox *inbox);
-    /* A fragment is in the slot. This or poll() restarts the slot's request when it is free. */
+    /* A fragment is in the slot. This must see to it that the slot's request is started again. */
     void (*land)(struct inbox *inbox, int slot, uint32_t count);
-    /* May be NULL. With `must_finish`, every request is active on return. */
-    void (*poll)(struct inbox *inbox, bool must_finish);
 };
 
 extern const struct movement movement_basic, movement_advanced, movement_accel;
@@ -59,6 +63,12 @@ static inline size_t inbox_visits(const struct inbox *inbox, int slots)
 {
     return (size_t) slots * inbox->fragment_visits;
 }
+
+/*
+ * Starts the slot's request once the stream has done what it has been given so far. Returns the
+ * event that marks that.
+ */
+device_event_t *inbox_restart_behind(struct inbox *inbox, int slot, device_stream_t *stream);
 
 /* A new, committed datatype for one visit. */
 MPI_Datatype visit_type_create(void);

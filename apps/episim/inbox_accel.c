@@ -7,10 +7,6 @@ static void accel_open(struct inbox *inbox)
     inbox->state =
         device_alloc(device, inbox_visits(inbox, inbox->slot_count) * sizeof(struct visit));
     inbox->slots = device_mpi_address(inbox->state);
-
-    /* A receive then waits by itself for the kernel that is still reading its slot. */
-    int key = device_kind(device) == DEVICE_CUDA ? MPIX_ACCEL_CUDA_STREAM : MPIX_ACCEL_CL_QUEUE;
-    MPI_Type_set_attr(inbox->type, key, device_raw_stream(inbox->share->stream));
 }
 
 static void accel_close(struct inbox *inbox)
@@ -21,7 +17,7 @@ static void accel_close(struct inbox *inbox)
 static void accel_land(struct inbox *inbox, int slot, uint32_t count)
 {
     device_share_unpack(inbox->share, inbox->state, (uint32_t) inbox_visits(inbox, slot), count);
-    MPI_Start(&inbox->requests[slot]);
+    inbox_restart_behind(inbox, slot, inbox->share->stream);
 }
 
 const struct movement movement_accel = {.name = "accel",

@@ -43,8 +43,8 @@
 
 /* The rest serves the macros above. */
 
-/* A kernel alternates between a source, a destination and a table or two. */
-#define KERNEL_WINDOWS 4
+/* A kernel alternates between a source, a destination and a few tables. */
+#define KERNEL_WINDOWS 8
 
 static struct {
     const struct kernel_call *call;
@@ -67,7 +67,7 @@ static inline __attribute__((always_inline)) char *kernel_translate(uintptr_t ad
                                                                     size_t alignment)
 {
     if (address % alignment == 0) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
         for (int i = 0; i < KERNEL_WINDOWS; i++) {
             const struct kernel_window *window = &kernel_state.windows[i];
             size_t offset = address - window->base;

@@ -202,6 +202,8 @@ config_t *config_load(const char *path)
         text.bytes = calloc_or_die((size_t) size + 1, 1);
     MPI_Bcast(text.bytes, size, MPI_CHAR, 0, MPI_COMM_WORLD);
     config_t *config = config_parse(path, text.bytes);
+    if (text_trim(text.bytes)[0] == '\0')
+        config_fault_at(config, 0, "the file is empty");
     free(text.bytes);
     return config;
 }

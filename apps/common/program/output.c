@@ -4,12 +4,11 @@
 
 #include <csv.h>
 #include <errno.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <wchar.h>
+#include <unistr.h>
 
 static bool complain(const char *action, const char *path, int error)
 {
@@ -96,32 +95,23 @@ void output_csv_text(FILE *file, const char *text)
     }
 }
 
-static bool xml_allows(wchar_t character)
+static bool xml_allows(ucs4_t character)
 {
-    return (character >= ' ' && character < 0xFFFE) || character == '\t' || character == '\n' ||
-           (character >= 0x10000 && character <= 0x10FFFF);
+    return (character >= ' ' && character != 0xFFFE && character != 0xFFFF) || character == '\t' ||
+           character == '\n';
 }
 
 void output_xml_text(FILE *file, const char *text)
 {
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t) 0);
-    locale_t earlier = uselocale(utf8);
-
     for (size_t left = strlen(text), length = 0; left > 0; text += length, left -= length) {
-        wchar_t character = 0;
-        length = mbrtowc(&character, text, left, &(mbstate_t){0});
-        bool is_valid = length <= left;
-        if (!is_valid)
-            length = 1;
+        ucs4_t character = 0; /* U+FFFD for bytes that are not UTF-8 */
+        length = (size_t) u8_mbtouc(&character, (const uint8_t *) text, left);
 
-        if (!is_valid || !xml_allows(character))
-            fputs("&#xFFFD;", file);
-        else if (wcschr(L"<>&\"'", character))
-            fprintf(file, "&#%d;", (int) character);
+        if (!xml_allows(character))
+            character = 0xFFFD;
+        if (character > '~' || strchr("<>&\"'", (int) character))
+            fprintf(file, "&#%u;", character);
         else
-            fwrite(text, 1, length, file);
+            fputc((int) character, file);
     }
-    uselocale(earlier);
-    if (utf8)
-        freelocale(utf8);
 }

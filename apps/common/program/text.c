@@ -11,9 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-#define UTF8_MARK "\xEF\xBB\xBF"
-#define NO_BREAK_SPACE "\xC2\xA0"
+#include <uninorm.h>
+#include <unistr.h>
 
 static const char *too_large(size_t limit)
 {
@@ -65,20 +64,50 @@ static const char *convert_utf16(text_t *text)
     return result == (size_t) -1 ? "the file starts as UTF-16, but is damaged" : NULL;
 }
 
-/* Joined files have a mark at the start of each part. */
-static void unify_lines(text_t *text)
+/* Joined files have a mark at the start of each part. Spreadsheets put the narrow space in times.
+ */
+static const struct {
+    const char *from;
+    const char *to;
+} replacements[] = {{"\xEF\xBB\xBF", ""}, {"\xC2\xA0", " "}, {"\xE2\x80\xAF", " "},
+                    {"\r\r\n", "\n"},     {"\r\n", "\n"},    {"\r", "\n"}};
+
+/* Returns whether the text is all ASCII. */
+static bool replace_invisibles(text_t *text)
 {
+    const size_t count = sizeof(replacements) / sizeof(*replacements);
+    bool is_ascii = true;
     char *to = text->bytes;
-    for (const char *from = text->bytes; *from; from++) {
-        if (*from == UTF8_MARK[0] && starts_with(from, UTF8_MARK))
-            from += strlen(UTF8_MARK) - 1;
-        else if (*from != '\r')
-            *to++ = *from;
-        else if (from[1] != '\n' && !starts_with(from + 1, "\r\n"))
-            *to++ = '\n';
+
+    for (const char *from = text->bytes; *from;) {
+        size_t i = isascii(*from) && *from != '\r' ? count : 0;
+        while (i < count && !starts_with(from, replacements[i].from))
+            i++;
+        if (i < count) {
+            to = mempcpy(to, replacements[i].to, strlen(replacements[i].to));
+            from += strlen(replacements[i].from);
+        } else {
+            is_ascii = is_ascii && isascii(*from);
+            *to++ = *from++;
+        }
     }
     *to = '\0';
     text->size = (size_t) (to - text->bytes);
+    return is_ascii;
+}
+
+static void compose_accents(text_t *text)
+{
+    const uint8_t *bytes = (const uint8_t *) text->bytes;
+    if (u8_check(bytes, text->size) != NULL)
+        return;
+
+    size_t size = 0;
+    uint8_t *composed = u8_normalize(UNINORM_NFC, bytes, text->size + 1, NULL, &size);
+    if (!composed)
+        fatal("out of memory");
+    free(text->bytes);
+    *text = (text_t){(char *) composed, size - 1};
 }
 
 static const char *decode(text_t *text)
@@ -90,7 +119,8 @@ static const char *decode(text_t *text)
     }
     if (memchr(text->bytes, '\0', text->size))
         return "this is not a text file; save it as plain text or CSV, in UTF-8";
-    unify_lines(text);
+    if (!replace_invisibles(text))
+        compose_accents(text);
     return NULL;
 }
 
@@ -115,20 +145,12 @@ const char *text_load(const char *path, size_t limit, text_t *text)
 
 char *text_trim(char *text)
 {
-    const size_t wide = strlen(NO_BREAK_SPACE);
-
-    while (isspace((unsigned char) *text) || starts_with(text, NO_BREAK_SPACE))
-        text += isspace((unsigned char) *text) ? 1 : wide;
+    while (isspace((unsigned char) *text))
+        text++;
 
     size_t length = strlen(text);
-    for (;;) {
-        if (length > 0 && isspace((unsigned char) text[length - 1]))
-            length--;
-        else if (length >= wide && starts_with(text + length - wide, NO_BREAK_SPACE))
-            length -= wide;
-        else
-            break;
-    }
+    while (length > 0 && isspace((unsigned char) text[length - 1]))
+        length--;
     text[length] = '\0';
     return text;
 }

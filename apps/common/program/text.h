@@ -11,12 +11,13 @@ typedef struct {
 } text_t;
 
 /*
- * Reads a file of at most `limit` bytes. UTF-16 with a byte-order mark becomes UTF-8, the mark is
- * dropped, and every line end becomes "\n". Returns why that failed, or NULL.
+ * Reads a file of at most `limit` bytes, so that what looks the same is the same: UTF-16 with a
+ * byte-order mark becomes UTF-8 without one, accents are composed, no-break spaces become spaces,
+ * and every line end "\n". Other encodings stay as they are. Returns why that failed, or NULL.
  */
 const char *text_load(const char *path, size_t limit, text_t *text);
 
-/* Cuts spaces, the no-break one too, from both ends, in place. */
+/* Cuts spaces from both ends, in place. */
 char *text_trim(char *text);
 
 /* Whether two names differ only in case, spaces, '-' and '_'. */
