@@ -71,4 +71,5 @@ clean-ours:
 	rm -rf $(addprefix $(BUILD)/,obj kernels test cuda-double)
 
 bench: everything stock
-	$(srcdir)/benchmarks/targets --stock $(BUILD)/stock
+	status=0; $(srcdir)/benchmarks/targets --stock $(BUILD)/stock || status=1; \
+	    for app in episim fdm-seismology; do $(srcdir)/benchmarks/$$app || status=1; done; exit $$status

@@ -27,7 +27,7 @@ if grep -vF "=> $bundle/" <<<"$libraries" |
     echo "These libraries come from outside the bundle."
     exit 1
 fi
-ls "$bundle"/licenses/{mpich/COPYRIGHT,SOURCES}
+ls "$bundle"/licenses/{mpich/COPYRIGHT,librandom123-dev/copyright,SOURCES}
 
 # Namespaces hide the tree and every network device but loopback.
 PATH=$PATH:/usr/sbin:/sbin
@@ -45,6 +45,7 @@ grep -q '^pass  mpi/probe/two-nodes' "$bundle/results/report.txt"
 grep -q '^pass  mpi/cuda-kinds/one-node' "$bundle/results/report.txt"
 grep -q '^pass  mpich/coll/op_coll' "$bundle/results/report.txt"
 grep -q '^skip  mpi/intel/opencl_usm' "$bundle/results/report.txt"
+grep -q '^The same infections.csv' "$bundle/results/report.txt"
 grep -q '^CUDA ran on the test double' "$bundle/results/report.txt"
 if [ -d "$build/cuda-ucx" ]; then
     ls "$bundle"/licenses/cuda-ucx/*

@@ -8,7 +8,8 @@ trap 'rm -rf "$work"' EXIT
 make -s install DESTDIR="$work"
 cd "$work$(sed -n 's/^prefix = //p' Makefile)"
 
-ls bin/{mpicc,mpicxx,mpifort,mpiexec,mpiaccel-info,mpiaccel-run,accel_bw} include/mpi_accel.{h,mod} share/doc/mpi-accel/README.accel
+ls bin/{mpicc,mpicxx,mpifort,mpiexec,mpiaccel-info,mpiaccel-run,accel_bw,episim,fdm-seismology} \
+    include/mpi_accel.{h,mod} share/doc/mpi-accel/README.accel
 cmp lib/libmpi.so.12 lib/libmpich.so.12
 if find . -name 'libcuda*' | grep . || readelf -d lib/libmpi.so.12 | grep -E 'libcuda|libOpenCL'; then
     echo "A driver is installed or linked."
