@@ -11,8 +11,10 @@ static const double shift_per_crossing = 2;
 
 /* Found by experiment. test/apps/test_fdm_slow_absorbers.py tries them on random layers. */
 static const double harmless_softness = 2.1;
-static const double full_friction = 0.15;
+static const double friction_per_speed_ratio = 0.06;
+static const double least_speed_ratio = 2.5;
 static const double onset_per_contrast = 3;
+static const double cells_per_root_of_friction = 130;
 
 struct box absorber_cells(const struct grid *grid, int side)
 {
@@ -77,9 +79,12 @@ static double friction_for(const struct model *model, const struct layer *layer)
             highest = fmax(highest, model->layers[i].density * model->layers[i].vs);
     }
 
-    double softness = highest / impedance * layer->vp / (sqrt(3) * layer->vs);
+    double speed_ratio = layer->vp / layer->vs;
+    double softness = highest / impedance * speed_ratio / sqrt(3);
+    double full =
+        fmin(friction_per_speed_ratio * fmax(speed_ratio, least_speed_ratio), MOST_FRICTION);
     double onset = fmin(onset_per_contrast * (1 - impedance / highest), 1);
-    return full_friction * onset * fmax(1 - harmless_softness / softness, 0);
+    return full * onset * fmax(1 - harmless_softness / softness, 0);
 }
 
 /* The layers above a soft one are part of its guide. The half-space guides nothing itself. */
@@ -90,7 +95,15 @@ void absorber_choose_frictions(struct model *model)
         struct layer *layer = &model->layers[i];
         if (medium_reaches_grid(&model->grid, layer))
             needed = fmax(needed, friction_for(model, layer));
-        if (isnan(layer->friction))
+        if (!layer->is_friction_given)
             layer->friction = i < model->layer_count - 1 ? needed : 0;
     }
+}
+
+int absorber_cells_needed(const struct model *model)
+{
+    double most = 0;
+    for (int i = 0; i < model->layer_count; i++)
+        most = fmax(most, model->layers[i].friction);
+    return (int) fmax(ceil(cells_per_root_of_friction * sqrt(most)), USUAL_ABSORBING_CELLS);
 }

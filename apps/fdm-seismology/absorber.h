@@ -4,6 +4,13 @@
 
 #include "model.h"
 
+enum {
+    USUAL_ABSORBING_CELLS = 12
+};
+
+/* More could turn a velocity round in one step. */
+#define MOST_FRICTION 0.25
+
 /* The cells of the whole grid that absorb at a side. There are none at a free surface. */
 struct box absorber_cells(const struct grid *grid, int side);
 
@@ -17,7 +24,9 @@ void absorber_profile(const struct model *model, int axis, enum stagger stagger,
 /* The same cells' damping in one step, of which friction is a share. */
 void absorber_damping(const struct model *model, int axis, int first, int count, float *damping);
 
-/* For the model's layers whose friction is NAN. They need none unless one is soft. */
+/* For the model's layers that are given none. They need none unless one is soft. */
 void absorber_choose_frictions(struct model *model);
+/* Friction reflects, unless it sets in gently. So many cells keep that under 1%. */
+int absorber_cells_needed(const struct model *model);
 
 #endif

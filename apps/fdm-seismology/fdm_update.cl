@@ -221,13 +221,10 @@ KERNEL void fdm_update_velocity(struct layout layout, struct range range,
     update_row(UPDATE_VELOCITY, &layout, &range, fields, memory, tables);
 }
 
-/*
- * The yardstick for the two above: it copies `rows` of `length` floats to just behind them. Past
- * the cache, a CPU does not read what it is about to overwrite.
- */
-KERNEL void fdm_copy(GLOBAL float *buffer, uint32_t length, uint32_t rows, uint32_t past_cache)
+/* The yardstick for the updates: it copies `rows` of `length` floats to just behind them. */
+FUNCTION void copy_rows(GLOBAL float *buffer, uint32_t length, uint32_t rows, int past_cache)
 {
-    if (work_item_along(Y) >= rows)
+    if (work_item_along(Y) >= rows || work_item_along(Z) > 0)
         return;
 
     const GLOBAL float *from = buffer + (uint64_t) work_item_along(Y) * length;
@@ -238,4 +235,15 @@ KERNEL void fdm_copy(GLOBAL float *buffer, uint32_t length, uint32_t rows, uint3
         else
             store(to + x, load(from + x));
     }
+}
+
+KERNEL void fdm_copy(GLOBAL float *buffer, uint32_t length, uint32_t rows)
+{
+    copy_rows(buffer, length, rows, 0);
+}
+
+/* So a CPU does not read what it overwrites. In one kernel, LLVM would merge the two stores. */
+KERNEL void fdm_copy_past_cache(GLOBAL float *buffer, uint32_t length, uint32_t rows)
+{
+    copy_rows(buffer, length, rows, 1);
 }

@@ -33,9 +33,8 @@ static void describe_model(const struct model *model)
            model->receiver_count);
     for (int i = 0; i < model->layer_count; i++) {
         if (model->layers[i].friction > 0)
-            printf("# Layer %d has a friction of %.2g, which keeps the sides stable but makes them "
-                   "reflect\n",
-                   i + 1, model->layers[i].friction);
+            printf("# Layer %d: friction %.2g in the absorbing layers\n", i + 1,
+                   model->layers[i].friction);
     }
 }
 

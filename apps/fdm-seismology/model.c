@@ -17,13 +17,11 @@ enum {
     MOST_STEPS = 10000000,
     MOST_SAMPLES = 1 << 28,
     MOST_SNAPSHOTS = 10000,
-    DEFAULT_ABSORBING_CELLS = 12,
     LEAST_POINTS_PER_WAVELENGTH = 5,
     SUSPICIOUS_DENSITY = 100
 };
 
 static const double farthest = 1e9;
-static const double most_friction = 0.25;
 static const double default_share_of_stable_step = 0.9;
 
 /* So that 0.3 / 0.1 counts as 3, from either side. */
@@ -66,9 +64,17 @@ static void read_axis(struct grid *grid, config_section_t *section, int axis)
         config_reject(section, key, "z is depth, and must start at 0, the free surface");
     } else {
         grid->corner[axis] = ends[0];
-        grid->region.start[axis] = is_free ? 0 : grid->absorbing_cells;
         grid->region.size[axis] = (int) intervals + 1;
-        grid->cells.size[axis] = grid->region.start[axis] + (int) intervals + grid->absorbing_cells;
+    }
+}
+
+static void surround_region(struct grid *grid, int absorbing_cells)
+{
+    grid->absorbing_cells = absorbing_cells;
+    for (int axis = 0; axis < AXES; axis++) {
+        int before = axis == Z && grid->has_free_surface ? 0 : absorbing_cells;
+        grid->region.start[axis] = before;
+        grid->cells.size[axis] = before + grid->region.size[axis] - 1 + absorbing_cells;
     }
 }
 
@@ -79,8 +85,6 @@ static void read_grid(struct grid *grid, config_section_t *section)
     config_require(section, "spacing");
     grid->spacing = config_number(section, "spacing", 1e-6, 1e6, 1);
     grid->has_free_surface = config_choice(section, "top", tops, 2, true);
-    grid->absorbing_cells =
-        (int) config_integer(section, "absorbing cells", 4, 100, DEFAULT_ABSORBING_CELLS);
     for (int axis = 0; axis < AXES; axis++)
         read_axis(grid, section, axis);
 }
@@ -122,7 +126,8 @@ static void read_layers(struct model *model, config_t *config)
         config_section_t *next = config_next(config, "layer", section);
         struct layer *layer = &model->layers[model->layer_count++];
         read_material(layer, section);
-        layer->friction = config_number(section, "friction", 0, most_friction, NAN);
+        layer->friction = config_number(section, "friction", 0, MOST_FRICTION, 0);
+        layer->is_friction_given = config_has(section, "friction");
 
         if (next)
             config_require(section, "thickness");
@@ -136,6 +141,16 @@ static void read_layers(struct model *model, config_t *config)
     }
     if (section)
         config_reject(section, NULL, "a model has at most %d layers", MOST_LAYERS);
+}
+
+/* Thicker absorbing layers may reach deeper ones of the model, so friction is chosen twice. */
+static void read_absorbers(struct model *model, config_section_t *grid)
+{
+    surround_region(&model->grid, USUAL_ABSORBING_CELLS);
+    absorber_choose_frictions(model);
+    int cells = (int) config_integer(grid, "absorbing cells", 4, 100, absorber_cells_needed(model));
+    surround_region(&model->grid, cells);
+    absorber_choose_frictions(model);
 }
 
 static void read_time(struct model *model, config_t *config)
@@ -211,7 +226,7 @@ bool model_read(struct model *model, config_t *config)
     read_heading(model, config_section(config, "model"));
     read_grid(&model->grid, grid);
     read_layers(model, config);
-    absorber_choose_frictions(model);
+    read_absorbers(model, grid);
     model_read_sources(model, config);
     model_read_receivers(model, config);
     read_time(model, config);

@@ -24,6 +24,7 @@ struct layer {
     double top, bottom; /* infinite for the first and the last */
     double vp, vs, density;
     double friction; /* in the absorbing layers at the sides, as a share of their damping */
+    bool is_friction_given;
 };
 
 struct source {

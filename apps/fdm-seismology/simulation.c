@@ -9,6 +9,13 @@ enum {
     MOST_BATCH_SAMPLES = 1 << 18
 };
 
+/* A host that shares its cores with the device would otherwise see the exchange end too late. */
+static void exchange_and_wait(struct simulation *simulation, enum update update)
+{
+    simulation->variant->exchange(&simulation->halo, simulation->exchange, update);
+    queue_finish(simulation->queue);
+}
+
 static void run_update(struct simulation *simulation, enum update update)
 {
     const struct variant *variant = simulation->variant;
@@ -16,7 +23,7 @@ static void run_update(struct simulation *simulation, enum update update)
         variant->overlap(&simulation->halo, simulation->exchange, update);
     } else {
         if (simulation->exchange)
-            variant->exchange(&simulation->halo, simulation->exchange, update);
+            exchange_and_wait(simulation, update);
         wavefield_update(simulation->wavefield, update,
                          simulation->wavefield->decomposition->block);
     }
@@ -86,6 +93,5 @@ bool simulation_advance(struct simulation *simulation, int steps)
 void simulation_share_velocities(struct simulation *simulation)
 {
     if (simulation->exchange)
-        simulation->variant->exchange(&simulation->halo, simulation->exchange, UPDATE_STRESS);
-    queue_finish(simulation->queue);
+        exchange_and_wait(simulation, UPDATE_STRESS);
 }

@@ -12,18 +12,12 @@ enum {
     STRESSES = FIELDS - VELOCITIES,
     COPY_ROW = 4096,
     MOST_COPY_ROWS = 1 << 16,
-    COPY_TRIALS = 4,
-    MOST_COPIES_IN_TRIAL = 8,
-    WANTED_TRIAL_BYTES = 1 << 26
+    COPY_TRIALS = 6
 };
 
-/* Which is fastest depends on the device and the size. A CPU's driver may use only one core. */
-enum copier {
-    BY_KERNEL,
-    BY_KERNEL_PAST_CACHE,
-    BY_DRIVER,
-    COPIERS
-};
+/* In seconds. */
+static const double short_trial = 1e-3;
+static const double long_trial = 0.1;
 
 /*
  * Each update reads the other's fields, and reads and writes its own and its memory in the
@@ -38,46 +32,57 @@ static double compulsory_bytes(const struct grid *grid)
     return sizeof(float) * (floats + (double) SURFACE * grid->cells.size[Z]);
 }
 
-static void copy_once(const struct wavefield *wavefield, device_kernel_t *kernel,
-                      enum copier copier, uint32_t rows)
+/* The driver copies if there is no kernel. */
+static void copy_once(const struct wavefield *wavefield, device_kernel_t *kernel, uint32_t rows)
 {
     const uint32_t length = COPY_ROW;
-    const uint32_t past_cache = copier == BY_KERNEL_PAST_CACHE;
     const int size[AXES] = {COPY_ROW, rows, 1};
     size_t bytes = (size_t) rows * COPY_ROW * sizeof(float);
-    if (copier == BY_DRIVER)
-        device_copy_async(wavefield->fields, bytes, wavefield->fields, 0, bytes,
-                          wavefield->queue->stream);
-    else
+    if (kernel)
         queue_launch_rows(wavefield->queue, kernel, size,
                           ARGUMENTS(device_buffer_argument(wavefield->fields), DEVICE_VALUE(length),
-                                    DEVICE_VALUE(rows), DEVICE_VALUE(past_cache)));
+                                    DEVICE_VALUE(rows)));
+    else
+        device_copy_async(wavefield->fields, bytes, wavefield->fields, 0, bytes,
+                          wavefield->queue->stream);
 }
 
-/* The most bytes read and written in a second. All ranks copy at once, as they may share a device.
- */
-static double copy_rate(const struct wavefield *wavefield)
+/* Bytes read and written in a second, at best. All ranks copy at once: they may share a device. */
+static double copy_rate(const struct wavefield *wavefield, device_kernel_t *kernel)
 {
     uint32_t rows = MIN(FIELDS * wavefield->layout.field_stride / 2 / COPY_ROW, MOST_COPY_ROWS);
     double bytes = 2.0 * rows * COPY_ROW * sizeof(float);
-    int copies = (int) fmin(ceil(WANTED_TRIAL_BYTES / bytes), MOST_COPIES_IN_TRIAL);
-    double total = copies * bytes;
-    MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
 
-    device_kernel_t *kernel = device_kernel_create(wavefield->program, "fdm_copy");
-    double shortest = INFINITY;
-    for (int trial = 0; trial < COPY_TRIALS * COPIERS; trial++) {
-        MPI_Barrier(MPI_COMM_WORLD);
+    /* The first trial has the driver compile. Short ones would measure its latency. */
+    double best = 0;
+    for (int trial = 0, copies = 1; trial < COPY_TRIALS; trial++) {
         double start = MPI_Wtime();
         for (int i = 0; i < copies; i++)
-            copy_once(wavefield, kernel, trial / COPY_TRIALS, rows);
+            copy_once(wavefield, kernel, rows);
         device_stream_wait(wavefield->queue->stream);
         double seconds = MPI_Wtime() - start;
         MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-        shortest = fmin(shortest, seconds);
+
+        best = fmax(best, copies * bytes / seconds);
+        if (trial > 0 && seconds > long_trial)
+            break;
+        copies *= seconds < short_trial ? 2 : 1;
     }
-    device_kernel_destroy(kernel);
-    return total / shortest;
+    return best;
+}
+
+/* Which way is fastest depends on the device and the size. A CPU's driver may use only one core. */
+static double best_copy_rate(const struct wavefield *wavefield)
+{
+    static const char *const names[] = {"fdm_copy", "fdm_copy_past_cache"};
+    double best = copy_rate(wavefield, NULL);
+    for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
+        device_kernel_t *kernel = device_kernel_create(wavefield->program, names[i]);
+        best = fmax(best, copy_rate(wavefield, kernel));
+        device_kernel_destroy(kernel);
+    }
+    return best;
 }
 
 void speed_print(struct wavefield *wavefield, int steps)
@@ -91,7 +96,7 @@ void speed_print(struct wavefield *wavefield, int steps)
     double cells = (double) box_cells(grid->cells);
     double speed = cells * steps / seconds;
     double traffic = compulsory_bytes(grid) / cells;
-    double rate = copy_rate(wavefield);
+    double rate = best_copy_rate(wavefield);
     if (!speaks_for_all())
         return;
 

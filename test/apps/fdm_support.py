@@ -12,6 +12,7 @@ VARIANTS = ["cpu-marshal", "gpu-marshal", "accel", "datatype", "enqueue"]
 READERS = support.BUILD / "fdm-readers"
 ROCK = {"vp": 6000, "vs": 3464, "density": 2700}
 SEDIMENT = {"vp": 4000, "vs": 2000, "density": 2600}
+SOIL = {"vp": 1800, "vs": 500, "density": 1800}
 FAULT = {"moment": 1e15, "strike": 30, "dip": 60, "rake": 40}
 
 

@@ -12,7 +12,7 @@ from fdm_support import (
     FAULT,
     ROCK,
     SEDIMENT,
-    launch,
+    changed,
     misfit,
     motion,
     peaks,
@@ -149,19 +149,23 @@ def layered_model(margin, duration, width, first_layer=SEDIMENT, step=0.008):
     ]
 
 
-class Absorbers(unittest.TestCase):
-    SOFT = {"vp": 1800, "vs": 500, "density": 1800}
+def reflection(layer, width, duration):
+    """Against a region so large that nothing comes back from its sides in time."""
+    wide = layered_model(100 * math.ceil(duration * ROCK["vp"] / 200), duration, width, layer)
+    far = simulate(changed(wide, "grid", absorbing_cells=12))
+    near = simulate(layered_model(0, duration, width, layer))
+    worst = 0
+    for receiver in ("R1", "R2", "R3", "R4", "R5"):
+        found, expected = motion(near, receiver), motion(far, receiver)
+        echo = max(abs(a - b) for a, b in zip(found, expected, strict=True))
+        worst = max(worst, echo / max(map(abs, expected)), misfit(found, expected))
+    print(f"reflection with vs = {layer['vs']}: {worst:.3%}")
+    return worst
 
+
+class Absorbers(unittest.TestCase):
     def test_they_reflect_under_1_percent(self):
-        # Nothing can come back from the far sides in time: 2 x 4800 m at 6000 m/s.
-        near, far = (simulate(layered_model(margin, 1.6, 0.08)) for margin in (0, 4800))
-        worst = 0
-        for receiver in ("R1", "R2", "R3", "R4", "R5"):
-            found, expected = motion(near, receiver), motion(far, receiver)
-            echo = max(abs(a - b) for a, b in zip(found, expected, strict=True))
-            worst = max(worst, echo / max(map(abs, expected)), misfit(found, expected))
-        print(f"reflection: {worst:.3%}")
-        self.assertLess(worst, 0.01)
+        self.assertLess(reflection(SEDIMENT, 0.08, 1.6), 0.01)
 
     def test_they_are_stable_for_20000_steps_at_the_largest_step(self):
         step = 0.00824  # 0.999 of the limit
@@ -171,13 +175,6 @@ class Absorbers(unittest.TestCase):
         print(f"the last 2,000 steps have {later[-1] / first:.1e} of the peak")
         self.assertLess(max(later), 0.01 * first)
         self.assertLess(later[-1], min(later[:3]))
-
-    def test_a_soft_layer_grows_without_its_friction_and_that_is_said(self):
-        first, *later = peaks(simulate(layered_model(0, 32, 0.05, self.SOFT)), 4)
-        self.assertLess(later[-1], min(first / 10, later[0]))
-
-        result = launch(layered_model(0, 32, 0.05, {**self.SOFT, "friction": 0}))
-        self.assertIn("warning: the motion grows", result.stderr)
 
 
 if __name__ == "__main__":

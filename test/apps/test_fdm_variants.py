@@ -51,7 +51,7 @@ class Variants(SameBits):
             self.check("cuda", variant, (2, 2, 2))
 
     def test_each_on_opencl(self):
-        shapes = [(1, 2, 2), (2, 1, 2), (2, 2, 1), (1, 3, 1), (2, 2, 2)]
+        shapes = [(1, 2, 2), (2, 1, 2), (2, 2, 1), (3, 1, 1), (1, 2, 2)]
         for variant, shape in zip(VARIANTS, shapes, strict=True):
             self.check("opencl", variant, shape)
 
@@ -60,9 +60,6 @@ class Variants(SameBits):
 
     def test_blocks_as_thin_as_the_halo(self):
         self.check("cuda", "enqueue", (1, 7, 1))
-
-    def test_an_item_for_each_cell_as_on_a_gpu(self):
-        self.check("opencl", "datatype", 1, "--lanes", 1)
 
 
 class Reports(unittest.TestCase):

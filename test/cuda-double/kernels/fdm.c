@@ -10,7 +10,8 @@
 
 HOST_BUILD(fdm_update_stress, UPDATE_TYPES);
 HOST_BUILD(fdm_update_velocity, UPDATE_TYPES);
-HOST_BUILD(fdm_copy, float *, uint32_t, uint32_t, uint32_t);
+HOST_BUILD(fdm_copy, float *, uint32_t, uint32_t);
+HOST_BUILD(fdm_copy_past_cache, float *, uint32_t, uint32_t);
 
 HOST_BUILD(fdm_inject, TAP_TYPES, float *, const float *, uint32_t);
 HOST_BUILD(fdm_record, TAP_TYPES, const float *, uint64_t *, uint32_t);
