@@ -11,6 +11,7 @@
 
 enum {
     MAX_LINES_TO_HEADER = 100,
+    MAX_IGNORED_BYTES = 200,
     ABSENT = -1
 };
 
@@ -20,7 +21,8 @@ struct header {
     int width;
     int places[CSV_MAX_WANTED];
     int required_found;
-    int repeated; /* a wanted column that has two places, or ABSENT */
+    int repeated;                    /* a wanted column that has two places, or ABSENT */
+    char ignored[MAX_IGNORED_BYTES]; /* the other columns' names */
 };
 
 struct reader {
@@ -36,8 +38,8 @@ struct reader {
     struct csv_row row;
     char fields[CSV_MAX_WANTED][CSV_MAX_FIELD_BYTES + 1];
     int field_count;
-    int filled_width; /* up to the last field that is not empty */
-    bool is_within_row;
+    int filled_width;     /* up to the last field that is not empty */
+    const char *row_text; /* NULL between rows */
 };
 
 bool csv_complain(const char *path, unsigned line, const char *format, ...)
@@ -69,16 +71,21 @@ static void add_heading(void *field, size_t size, void *state)
     struct reader *reader = state;
     struct header *header = &reader->header;
     const char *text = size > 0 ? text_trim(field) : "";
+    bool is_ignored = text[0] != '\0';
 
     for (int i = 0; i < reader->column_count; i++) {
         if (!is_name_of(&reader->columns[i], text))
             continue;
+        is_ignored = false;
         if (header->places[i] != ABSENT)
             header->repeated = i;
         else
             header->required_found += !reader->columns[i].is_optional;
         header->places[i] = header->width;
     }
+    size_t used = strlen(header->ignored);
+    if (is_ignored)
+        snprintf(header->ignored + used, sizeof(header->ignored) - used, " '%s'", text);
     header->width++;
 }
 
@@ -111,14 +118,42 @@ static const char *next_line(const char *line)
     return *end ? end + 1 : end;
 }
 
+/* "#7" may be somebody's name, but not "# 7". */
+static bool is_comment(const char *line)
+{
+    return line[0] == '#' && strchr(" \t\n", line[1]);
+}
+
+static bool header_is_sound(const struct reader *reader)
+{
+    const struct header *header = &reader->header;
+    const struct csv_row *row = &reader->row;
+
+    if (first_missing(reader))
+        return csv_complain(row->path, row->line, "the header has no column '%s'",
+                            first_missing(reader));
+    if (header->repeated != ABSENT)
+        return csv_complain(row->path, row->line, "the header has two columns for '%s'",
+                            reader->columns[header->repeated].names[0]);
+
+    /* An optional column may be there under a name that is not known. */
+    for (int i = 0; i < reader->column_count && header->ignored[0]; i++) {
+        if (header->places[i] == ABSENT)
+            csv_complain(row->path, row->line,
+                         "warning: there is no column '%s', and these are ignored:%s",
+                         reader->columns[i].names[0], header->ignored);
+    }
+    return true;
+}
+
 /* The header is the line that names most of the columns. Returns the text behind it, or NULL. */
 static const char *find_header(struct reader *reader, const char *text)
 {
-    struct header best = {.required_found = -1};
+    struct header best = {0};
     const char *rest = NULL;
 
-    for (unsigned line = 1; line <= MAX_LINES_TO_HEADER && (*text || line == 1); line++) {
-        for (const char *separator = ",;\t|"; *separator; separator++) {
+    for (unsigned line = 1; line <= MAX_LINES_TO_HEADER && *text; line++, text = next_line(text)) {
+        for (const char *separator = ",;\t|"; *separator && !is_comment(text); separator++) {
             try_as_header(reader, text, *separator);
             if (reader->header.required_found > best.required_found) {
                 best = reader->header;
@@ -126,23 +161,14 @@ static const char *find_header(struct reader *reader, const char *text)
                 rest = next_line(text);
             }
         }
-        text = next_line(text);
     }
     reader->header = best;
 
-    const char *path = reader->row.path;
-    if (best.required_found == 0)
-        csv_complain(path, 0, "there is no header with a column '%s' in the first %d lines",
-                     first_missing(reader), MAX_LINES_TO_HEADER);
-    else if (first_missing(reader))
-        csv_complain(path, reader->row.line, "the header has no column '%s'",
-                     first_missing(reader));
-    else if (best.repeated != ABSENT)
-        csv_complain(path, reader->row.line, "the header has two columns for '%s'",
-                     reader->columns[best.repeated].names[0]);
-    else
-        return rest;
-    return NULL;
+    if (!rest)
+        csv_complain(reader->row.path, 0,
+                     "there is no header with a column '%s' in the first %d lines",
+                     reader->columns[0].names[0], MAX_LINES_TO_HEADER);
+    return rest && header_is_sound(reader) ? rest : NULL;
 }
 
 static void add_field(void *field, size_t size, void *state)
@@ -179,8 +205,13 @@ static bool repeats_header(const struct reader *reader)
 static bool pass_row_on(struct reader *reader)
 {
     const struct csv_row *row = &reader->row;
-    if (reader->filled_width == 0 || repeats_header(reader))
+    if (reader->filled_width == 0)
         return true;
+    /* Joined files may differ in their optional columns. */
+    if (repeats_header(reader)) {
+        try_as_header(reader, reader->row_text, reader->header.separator);
+        return header_is_sound(reader);
+    }
     if (reader->filled_width > reader->header.width)
         return csv_complain(row->path, row->line,
                             "the row has %d fields, and the header %d; quote a field that holds "
@@ -201,15 +232,9 @@ static void end_row(int terminator, void *state)
     struct reader *reader = state;
     reader->has_failed = reader->has_failed || !pass_row_on(reader);
     reader->field_count = reader->filled_width = 0;
-    reader->is_within_row = false;
+    reader->row_text = NULL;
     for (int i = 0; i < reader->column_count; i++)
         reader->fields[i][0] = '\0';
-}
-
-/* "#7" may be somebody's name, but not "# 7". */
-static bool is_comment(const char *line)
-{
-    return line[0] == '#' && strchr(" \t\n", line[1]);
 }
 
 /* libcsv counts no lines, so it gets one at a time. */
@@ -223,11 +248,11 @@ static bool read_rows(struct reader *reader, const char *text)
     unsigned line = reader->row.line + 1;
     for (const char *end; *text && !reader->has_failed && !csv_error(&parser); text = end, line++) {
         end = next_line(text);
-        if (!reader->is_within_row) {
+        if (!reader->row_text) {
             if (is_comment(text))
                 continue;
             reader->row.line = line;
-            reader->is_within_row = true;
+            reader->row_text = text;
         }
         csv_parse(&parser, text, (size_t) (end - text), add_field, end_row, reader);
     }

@@ -1,7 +1,10 @@
 #include "device_share.h"
 
+#include "arguments.h"
 #include "disease.h"
 #include "steps.h"
+
+#include <stdio.h>
 
 DEVICE_EMBED_SOURCE(episim);
 
@@ -17,6 +20,23 @@ static const char *const kernel_names[KERNEL_COUNT] = {
 const device_source_t *device_share_source(void)
 {
     return &episim_source;
+}
+
+/* OpenCL limits each buffer, and CUDA only their sum. */
+bool device_share_fits(const device_t *device, uint32_t row_capacity, bool hands_over)
+{
+    size_t row_bytes = sizeof(struct timeline);
+    if (device_kind(device) == DEVICE_CUDA)
+        row_bytes += (1 + hands_over) * sizeof(struct visit) + 2 * sizeof(uint32_t) +
+                     sizeof(struct infection);
+
+    const size_t most = device_largest_buffer(device) / row_bytes;
+    char problem[512];
+    snprintf(problem, sizeof(problem),
+             "a rank may get %u visits in a day, but its device (%s) holds at most %zu; use more "
+             "devices, or fewer persons",
+             row_capacity, device_name(device), most);
+    return no_rank_has(row_capacity > most ? problem : NULL);
 }
 
 void device_share_open(struct device_share *share, device_t *device, uint32_t room_count,
@@ -100,23 +120,22 @@ void device_share_clear(struct device_share *share)
     launch(share, KERNEL_CLEAR, share->room_count, NULL, 0);
 }
 
-void device_share_unpack(struct device_share *share, device_buffer_t *source, uint32_t first,
-                         uint32_t count)
+void device_share_unpack(struct device_share *share, device_buffer_t *source, uint32_t count)
 {
     if (count > share->row_capacity - share->row_count)
         fatal("more visits have arrived than the %u that the schedules allow", share->row_capacity);
 
-    const device_argument_t own[] = {device_buffer_argument(source), DEVICE_VALUE(first),
+    const device_argument_t own[] = {device_buffer_argument(source),
                                      DEVICE_VALUE(share->row_count)};
-    launch(share, KERNEL_UNPACK, count, own, 3);
+    launch(share, KERNEL_UNPACK, count, own, 2);
     share->row_count += count;
 }
 
 void device_share_upload(struct device_share *share, const struct visit_list *visits)
 {
-    device_write_async(share->visits, share->row_count * sizeof(struct visit), visits->items,
-                       visits->count * sizeof(struct visit), share->stream, NULL);
-    device_share_unpack(share, share->visits, share->row_count, (uint32_t) visits->count);
+    device_write_async(share->visits, 0, visits->items, visits->count * sizeof(struct visit),
+                       share->stream, NULL);
+    device_share_unpack(share, share->visits, (uint32_t) visits->count);
 }
 
 void device_share_download(struct device_share *share, struct visit_list *visits)

@@ -34,6 +34,9 @@ struct device_share {
 
 const device_source_t *device_share_source(void);
 
+/* Collective. If some rank's device cannot hold its rows, one of them says so. */
+bool device_share_fits(const device_t *device, uint32_t row_capacity, bool hands_over);
+
 void device_share_open(struct device_share *share, device_t *device, uint32_t room_count,
                        uint32_t row_capacity, bool hands_over, const struct thresholds *thresholds);
 void device_share_close(struct device_share *share);
@@ -42,10 +45,9 @@ void device_share_close(struct device_share *share);
 
 void device_share_clear(struct device_share *share);
 
-/* Adds rows from the visits at index `first` of the source. They may be in place in `visits`. */
-void device_share_unpack(struct device_share *share, device_buffer_t *source, uint32_t first,
-                         uint32_t count);
-/* Copies the visits to their rows, and unpacks them. */
+/* Adds a row for each of the source's first visits. */
+void device_share_unpack(struct device_share *share, device_buffer_t *source, uint32_t count);
+/* Instead: copies all the day's visits to their rows, and unpacks them there. */
 void device_share_upload(struct device_share *share, const struct visit_list *visits);
 /* Appends the visits of all rows. */
 void device_share_download(struct device_share *share, struct visit_list *visits);

@@ -7,8 +7,8 @@
 #include <string.h>
 
 static const double most_factor = 1000;
-/* So that thirds may be written 33.3%. The last branch takes the difference. */
-static const double sum_tolerance = 0.0015;
+/* For rounding alone, since any real difference would swamp a rare outcome. */
+static const double sum_tolerance = 1e-12;
 
 static int find_state(const struct disease *disease, const char *name)
 {
@@ -61,7 +61,7 @@ static double cut_share(const struct disease *disease, char *item)
     if (find_state(disease, item) >= 0)
         return 1;
     for (char *space = strchr(item, ' '); space; space = strchr(space + 1, ' ')) {
-        if (config_parse_fraction(space + 1, &share)) {
+        if (config_parse_fraction(space + strspn(space, " "), &share)) {
             *space = '\0';
             return share;
         }
@@ -77,7 +77,7 @@ static void read_branches(const struct disease *disease, struct state *state,
     double sum = 0;
 
     while (rest && state->branch_count < MAX_STATES) {
-        char *item = text_trim(strsep(&rest, ","));
+        char *item = text_unquote(strsep(&rest, ","));
         sum += cut_share(disease, item);
         state->branches[state->branch_count++] =
             (struct branch){named_state(disease, section, "next", item), threshold_of(sum)};
@@ -87,7 +87,7 @@ static void read_branches(const struct disease *disease, struct state *state,
     if (rest)
         config_reject(section, "next", "next may name at most %d states", MAX_STATES);
     if (fabs(sum - 1) > sum_tolerance)
-        config_reject(section, "next", "the shares of the next states add up to %g%%, not 100%%",
+        config_reject(section, "next", "the shares of the next states add up to %.12g%%, not 100%%",
                       100 * sum);
     free(list);
 }

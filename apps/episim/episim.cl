@@ -21,11 +21,11 @@ KERNEL void episim_clear(TABLE_PARAMETERS, uint32_t count)
 
 /* The source may be the rows themselves. */
 KERNEL void episim_unpack(TABLE_PARAMETERS, uint32_t count, GLOBAL const struct visit *source,
-                          uint32_t first_in_source, uint32_t first_row)
+                          uint32_t first_row)
 {
     DECLARE_TABLES(tables);
     if (work_item() < count)
-        step_unpack(tables, first_row + work_item(), AT(source + first_in_source + work_item()));
+        step_unpack(tables, first_row + work_item(), AT(source + work_item()));
 }
 
 KERNEL void episim_allot(TABLE_PARAMETERS, uint32_t count, uint32_t host_limit)

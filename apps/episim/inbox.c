@@ -28,55 +28,53 @@ void inbox_open(struct inbox *inbox, const struct movement *movement, struct dev
                             .requests = calloc_or_die(slot_count, sizeof(MPI_Request)),
                             .arrived = calloc_or_die(slot_count, sizeof(int)),
                             .statuses = calloc_or_die(slot_count, sizeof(MPI_Status)),
-                            .busy = calloc_or_die(slot_count, sizeof(int)),
-                            .is_read = calloc_or_die(slot_count, sizeof(device_event_t *))};
-    movement->open(inbox);
+                            .slots = calloc_or_die(slot_count, sizeof(struct slot))};
+    STAILQ_INIT(&inbox->being_read);
 
-    for (int slot = 0; slot < slot_count; slot++) {
-        inbox->is_read[slot] = device_event_create(share->device);
-        MPI_Recv_init(inbox->slots + inbox_visits(inbox, slot), (int) fragment_visits, inbox->type,
-                      slot / FRAGMENTS_PER_PEER, VISIT_TAG, comm, &inbox->requests[slot]);
+    for (int i = 0; i < slot_count; i++) {
+        struct slot *slot = &inbox->slots[i];
+        slot->request = &inbox->requests[i];
+        slot->is_read = device_event_create(share->device);
+        movement->open(slot, share->device, fragment_visits * sizeof(struct visit));
+        MPI_Recv_init(slot->address, (int) fragment_visits, inbox->type, i / FRAGMENTS_PER_PEER,
+                      VISIT_TAG, comm, slot->request);
     }
     MPI_Startall(slot_count, inbox->requests);
 }
 
-device_event_t *inbox_restart_behind(struct inbox *inbox, int slot, device_stream_t *stream)
+void inbox_restart_behind(struct inbox *inbox, struct slot *slot, device_stream_t *stream)
 {
-    device_event_record(inbox->is_read[slot], stream);
-    inbox->busy[(inbox->oldest_busy + inbox->busy_count++) % inbox->slot_count] = slot;
-    return inbox->is_read[slot];
+    device_event_record(slot->is_read, stream);
+    STAILQ_INSERT_TAIL(&inbox->being_read, slot, link);
 }
 
 static void restart_free_slots(struct inbox *inbox)
 {
-    while (inbox->busy_count > 0) {
-        int slot = inbox->busy[inbox->oldest_busy];
-        if (!device_event_test(inbox->is_read[slot]))
+    for (struct slot *slot; (slot = STAILQ_FIRST(&inbox->being_read));) {
+        if (!device_event_test(slot->is_read))
             return;
-        MPI_Start(&inbox->requests[slot]);
-        inbox->oldest_busy = (inbox->oldest_busy + 1) % inbox->slot_count;
-        inbox->busy_count--;
+        STAILQ_REMOVE_HEAD(&inbox->being_read, link);
+        MPI_Start(slot->request);
     }
 }
 
 void inbox_close(struct inbox *inbox)
 {
-    while (inbox->busy_count > 0)
+    while (!STAILQ_EMPTY(&inbox->being_read))
         restart_free_slots(inbox);
-    for (int slot = 0; slot < inbox->slot_count; slot++) {
-        MPI_Cancel(&inbox->requests[slot]);
-        MPI_Wait(&inbox->requests[slot], MPI_STATUS_IGNORE);
-        MPI_Request_free(&inbox->requests[slot]);
-        device_event_destroy(inbox->is_read[slot]);
-    }
 
-    inbox->movement->close(inbox);
+    for (struct slot *slot = inbox->slots; slot < inbox->slots + inbox->slot_count; slot++) {
+        MPI_Cancel(slot->request);
+        MPI_Wait(slot->request, MPI_STATUS_IGNORE);
+        MPI_Request_free(slot->request);
+        inbox->movement->close(slot);
+        device_event_destroy(slot->is_read);
+    }
     MPI_Type_free(&inbox->type);
+    free(inbox->slots);
     free(inbox->requests);
     free(inbox->arrived);
     free(inbox->statuses);
-    free(inbox->busy);
-    free(inbox->is_read);
 }
 
 bool inbox_poll(struct inbox *inbox)
@@ -89,12 +87,11 @@ bool inbox_poll(struct inbox *inbox)
         return false;
 
     for (int i = 0; i < arrivals; i++) {
-        int slot = inbox->arrived[i];
+        struct slot *slot = &inbox->slots[inbox->arrived[i]];
         int count = 0;
         MPI_Get_count(&inbox->statuses[i], inbox->type, &count);
         if (inbox->on_host)
-            memcpy(LIST_EXTEND(inbox->on_host, count), inbox->slots + inbox_visits(inbox, slot),
-                   count * sizeof(struct visit));
+            memcpy(LIST_EXTEND(inbox->on_host, count), slot->address, count * sizeof(struct visit));
         inbox->movement->land(inbox, slot, (uint32_t) count);
         inbox->visit_count += count;
     }

@@ -1,22 +1,20 @@
 /* MPI puts each fragment in device memory, where it is unpacked at once. */
 #include "inbox.h"
 
-static void accel_open(struct inbox *inbox)
+static void accel_open(struct slot *slot, device_t *device, size_t bytes)
 {
-    device_t *device = inbox->share->device;
-    inbox->state =
-        device_alloc(device, inbox_visits(inbox, inbox->slot_count) * sizeof(struct visit));
-    inbox->slots = device_mpi_address(inbox->state);
+    slot->buffer = device_alloc(device, bytes);
+    slot->address = device_mpi_address(slot->buffer);
 }
 
-static void accel_close(struct inbox *inbox)
+static void accel_close(struct slot *slot)
 {
-    device_free(inbox->state);
+    device_free(slot->buffer);
 }
 
-static void accel_land(struct inbox *inbox, int slot, uint32_t count)
+static void accel_land(struct inbox *inbox, struct slot *slot, uint32_t count)
 {
-    device_share_unpack(inbox->share, inbox->state, (uint32_t) inbox_visits(inbox, slot), count);
+    device_share_unpack(inbox->share, slot->buffer, count);
     inbox_restart_behind(inbox, slot, inbox->share->stream);
 }
 

@@ -1,51 +1,36 @@
 /* Pipelined by hand: each fragment lands in pinned memory, and is copied and unpacked at once. */
 #include "inbox.h"
 
-#include <stdlib.h>
-
-struct pipeline {
-    device_pinned_t *pinned;
-    device_stream_t *copies; /* not the kernels' stream, so that the two overlap */
-    device_event_t *unpacked;
-};
-
-static void advanced_open(struct inbox *inbox)
+static void advanced_open(struct slot *slot, device_t *device, size_t bytes)
 {
-    device_t *device = inbox->share->device;
-    struct pipeline *pipeline = calloc_or_die(1, sizeof(*pipeline));
-
-    pipeline->pinned =
-        device_pinned_alloc(device, inbox_visits(inbox, inbox->slot_count) * sizeof(struct visit));
-    pipeline->copies = device_stream_create(device);
-    pipeline->unpacked = device_event_create(device);
-    inbox->slots = device_pinned_address(pipeline->pinned);
-    inbox->state = pipeline;
+    slot->pinned = device_pinned_alloc(device, bytes);
+    slot->address = device_pinned_address(slot->pinned);
+    slot->buffer = device_alloc(device, bytes);
+    slot->is_unpacked = device_event_create(device);
 }
 
-static void advanced_close(struct inbox *inbox)
+static void advanced_close(struct slot *slot)
 {
-    struct pipeline *pipeline = inbox->state;
-
-    device_event_destroy(pipeline->unpacked);
-    device_stream_destroy(pipeline->copies);
-    device_pinned_free(pipeline->pinned);
-    free(pipeline);
+    device_event_destroy(slot->is_unpacked);
+    device_free(slot->buffer);
+    device_pinned_free(slot->pinned);
 }
 
-static void advanced_land(struct inbox *inbox, int slot, uint32_t count)
+/* Copies and kernels have a stream each, so that they overlap. */
+static void advanced_land(struct inbox *inbox, struct slot *slot, uint32_t count)
 {
-    struct pipeline *pipeline = inbox->state;
-    struct device_share *share = inbox->share;
+    device_stream_t *copies = device_default_stream(inbox->share->device);
+    device_stream_t *kernels = inbox->share->stream;
 
-    device_write_async(share->visits, share->row_count * sizeof(struct visit),
-                       inbox->slots + inbox_visits(inbox, slot), count * sizeof(struct visit),
-                       pipeline->copies, NULL);
-    device_stream_follow(share->stream, inbox_restart_behind(inbox, slot, pipeline->copies));
-    device_share_unpack(share, share->visits, share->row_count, count);
+    device_stream_follow(copies, slot->is_unpacked);
+    device_write_async(slot->buffer, 0, slot->address, count * sizeof(struct visit), copies, NULL);
+    inbox_restart_behind(inbox, slot, copies);
 
+    device_stream_follow(kernels, slot->is_read);
+    device_share_unpack(inbox->share, slot->buffer, count);
+    device_event_record(slot->is_unpacked, kernels);
     /* A driver may hold kernels back until it is asked about them. */
-    device_event_record(pipeline->unpacked, share->stream);
-    device_event_test(pipeline->unpacked);
+    device_event_test(slot->is_unpacked);
 }
 
 const struct movement movement_advanced = {.name = "advanced",

@@ -3,20 +3,21 @@
 
 #include <stdlib.h>
 
-static void basic_open(struct inbox *inbox)
+static void basic_open(struct slot *slot, device_t *device, size_t bytes)
 {
-    inbox->slots = calloc_or_die(inbox_visits(inbox, inbox->slot_count), sizeof(struct visit));
+    (void) device;
+    slot->address = calloc_or_die(bytes, 1);
 }
 
-static void basic_close(struct inbox *inbox)
+static void basic_close(struct slot *slot)
 {
-    free(inbox->slots);
+    free(slot->address);
 }
 
-static void basic_land(struct inbox *inbox, int slot, uint32_t count)
+static void basic_land(struct inbox *inbox, struct slot *slot, uint32_t count)
 {
-    (void) count;
-    MPI_Start(&inbox->requests[slot]);
+    (void) inbox, (void) count;
+    MPI_Start(slot->request);
 }
 
 const struct movement movement_basic = {.name = "basic",

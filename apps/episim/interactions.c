@@ -18,17 +18,22 @@ static bool partitions_on(const struct options *options, enum partition where)
     return options->is_cooperative && options->partition == where;
 }
 
-void interactions_open(struct interactions *interactions, const struct options *options,
+bool interactions_open(struct interactions *interactions, const struct options *options,
                        device_t *device, uint32_t room_count, uint32_t row_capacity,
                        const struct thresholds *thresholds)
 {
+    const bool hands_over = partitions_on(options, PARTITION_DEVICE);
+    if (!device_share_fits(device, row_capacity, hands_over))
+        return false;
+
     *interactions = (struct interactions){.options = options};
-    device_share_open(&interactions->device, device, room_count, row_capacity,
-                      partitions_on(options, PARTITION_DEVICE), thresholds);
+    device_share_open(&interactions->device, device, room_count, row_capacity, hands_over,
+                      thresholds);
     if (options->is_cooperative) {
         interactions->host = host_share_open(room_count, thresholds);
         interactions->host_limit = options->cpu_rooms ? options->cpu_rooms : FIRST_HOST_LIMIT;
     }
+    return true;
 }
 
 void interactions_close(struct interactions *interactions)

@@ -22,7 +22,8 @@ struct interactions {
     unsigned long long host_visits;
 };
 
-void interactions_open(struct interactions *interactions, const struct options *options,
+/* Collective. If it returns false, one rank has said why. */
+bool interactions_open(struct interactions *interactions, const struct options *options,
                        device_t *device, uint32_t room_count, uint32_t row_capacity,
                        const struct thresholds *thresholds);
 void interactions_close(struct interactions *interactions);

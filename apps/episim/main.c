@@ -28,6 +28,9 @@ static bool make_population(struct population *population, const struct scenario
         return false;
     if (options->writes_visits && !write_visits(population, options->output_directory))
         return false;
+    if (options->writes_visits)
+        printf("To read generated-visits.csv back, set room_size = %u in [population]\n",
+               scenario->room_size);
 
     population_make_rooms(population, scenario->room_size);
     printf("%s %u persons and %u locations with %u rooms, in %.1f s\n",

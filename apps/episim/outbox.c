@@ -8,8 +8,8 @@
 
 static struct visit *fragment_of(const struct outbox *outbox, uint32_t rank)
 {
-    int index = (int) rank * FRAGMENTS_PER_PEER + outbox->lanes[rank].current;
-    return outbox->fragments + inbox_visits(outbox->inbox, index);
+    size_t index = (size_t) rank * FRAGMENTS_PER_PEER + outbox->lanes[rank].current;
+    return outbox->fragments + index * outbox->inbox->fragment_visits;
 }
 
 static void start_fragment(struct outbox *outbox, uint32_t rank)
@@ -23,14 +23,14 @@ void outbox_open(struct outbox *outbox, struct inbox *inbox, timers_t *timers)
 {
     const uint32_t ranks = inbox->slot_count / FRAGMENTS_PER_PEER;
 
-    *outbox = (struct outbox){
-        .inbox = inbox,
-        .timers = timers,
-        .type = visit_type_create(),
-        .ranks = ranks,
-        .fragments = calloc_or_die(inbox_visits(inbox, inbox->slot_count), sizeof(struct visit)),
-        .lanes = calloc_or_die(ranks, sizeof(struct outbox_lane)),
-        .sent = calloc_or_die(ranks, sizeof(unsigned long long))};
+    *outbox = (struct outbox){.inbox = inbox,
+                              .timers = timers,
+                              .type = visit_type_create(),
+                              .ranks = ranks,
+                              .fragments = calloc_or_die(
+                                  inbox->slot_count, inbox->fragment_visits * sizeof(struct visit)),
+                              .lanes = calloc_or_die(ranks, sizeof(struct outbox_lane)),
+                              .sent = calloc_or_die(ranks, sizeof(unsigned long long))};
     for (uint32_t rank = 0; rank < ranks; rank++) {
         for (int i = 0; i < FRAGMENTS_PER_PEER; i++)
             outbox->lanes[rank].requests[i] = MPI_REQUEST_NULL;

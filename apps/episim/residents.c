@@ -1,6 +1,6 @@
 #include "residents.h"
 
-#include "fatal.h"
+#include "lists.h"
 
 #include <mpi.h>
 #include <stdlib.h>
@@ -65,13 +65,51 @@ static void receive_schedules(struct residents *residents)
                MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-static uint32_t find_home(const struct residents *residents, uint32_t i)
+static int compare_by_room(const void *a, const void *b)
 {
-    for (uint32_t a = residents->starts[i]; a < residents->starts[i + 1]; a++) {
-        if (residents->activities[a].kind == KIND_HOME)
-            return residents->activities[a].place;
+    const struct activity *first = a;
+    const struct activity *second = b;
+    return (first->place > second->place) - (first->place < second->place);
+}
+
+/* Sorts the activities by room, and returns the first of the rooms with most of their time. */
+static uint32_t most_used_room(struct activity *activities, size_t count)
+{
+    uint32_t best = NO_HOME;
+    uint32_t most_slots = 0;
+    uint32_t slots = 0;
+
+    qsort(activities, count, sizeof(*activities), compare_by_room);
+    for (size_t i = 0; i < count; i++) {
+        const struct activity *activity = &activities[i];
+        if (i > 0 && activity->place != activity[-1].place)
+            slots = 0;
+        slots += (activity->end_slot - activity->first_slot) * __builtin_popcount(activity->days);
+        if (slots > most_slots) {
+            most_slots = slots;
+            best = activity->place;
+        }
     }
-    return NO_HOME;
+    return best;
+}
+
+static void find_homes(struct residents *residents)
+{
+    struct {
+        struct activity *items;
+        size_t count;
+        size_t capacity;
+    } stays = {0};
+
+    for (uint32_t i = 0; i < residents->count; i++) {
+        stays.count = 0;
+        for (uint32_t a = residents->starts[i]; a < residents->starts[i + 1]; a++) {
+            if (residents->activities[a].kind == KIND_HOME)
+                *LIST_EXTEND(&stays, 1) = residents->activities[a];
+        }
+        residents->homes[i] = stays.count > 0 ? most_used_room(stays.items, stays.count) : NO_HOME;
+    }
+    free(stays.items);
 }
 
 void residents_scatter(struct residents *residents, struct population *population)
@@ -86,8 +124,7 @@ void residents_scatter(struct residents *residents, struct population *populatio
 
     residents->homes = calloc_or_die(residents->count, sizeof(uint32_t));
     residents->health = calloc_or_die(residents->count, sizeof(struct health));
-    for (uint32_t i = 0; i < residents->count; i++)
-        residents->homes[i] = find_home(residents, i);
+    find_homes(residents);
 }
 
 void residents_free(struct residents *residents)

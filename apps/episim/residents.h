@@ -20,7 +20,7 @@ struct residents {
     /* By person, from `first`. The schedules are as in struct population. */
     uint32_t *starts;
     struct activity *activities;
-    uint32_t *homes; /* the room of the earliest visit to a home */
+    uint32_t *homes; /* of the rooms in homes, the one with most of their week */
     struct health *health;
 };
 

@@ -96,7 +96,7 @@ static void mark_named_cases(config_section_t *section, const struct population 
 {
     char *list = text_format("%s", config_text(section, "index_cases", ""));
     for (char *rest = list; rest;) {
-        const char *name = text_trim(strsep(&rest, ","));
+        const char *name = text_unquote(strsep(&rest, ","));
         uint32_t person = 0;
         if (population_find_person(population, name, &person))
             is_chosen[person] = true;

@@ -119,8 +119,11 @@ bool simulate(const struct options *options, struct scenario *scenario, struct r
         disease_thresholds(&scenario->disease, scenario->policy.efficacies);
     MPI_Comm comm = MPI_COMM_NULL;
 
-    interactions_open(interactions, options, device, residents->room_count,
-                      most_visits_in_a_day(residents), thresholds);
+    if (!interactions_open(interactions, options, device, residents->room_count,
+                           most_visits_in_a_day(residents), thresholds)) {
+        free(thresholds);
+        return false;
+    }
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
 
     timers_init(&simulation.timers, phase_names, PHASE_COUNT);

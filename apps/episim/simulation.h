@@ -4,8 +4,7 @@
 
 #include "results.h"
 
-/* Collective. Prints progress and then the times. Returns false if the results cannot be written.
- */
+/* Collective. Prints progress and then the times. If it returns false, it has said why. */
 bool simulate(const struct options *options, struct scenario *scenario, struct residents *residents,
               device_t *device, struct results *results);
 

@@ -8,6 +8,10 @@
 #include <stdlib.h>
 
 enum {
+    SLOT_SECONDS = SLOT_MINUTES * 60
+};
+
+enum {
     PERSON,
     LOCATION,
     START,
@@ -23,7 +27,7 @@ static const struct csv_column columns[COLUMN_COUNT] = {
     [START] = {{"start", "start time"}, false},
     [END] = {{"end", "end time"}, false},
     [KIND] = {{"kind", "location kind", "location type"}, true},
-    [DAYS] = {{"days", "day", "weekdays", "weekday"}, true},
+    [DAYS] = {{"days", "day", "day of week", "weekday"}, true},
 };
 
 /* A visit, or its part on one side of midnight. */
@@ -55,6 +59,11 @@ struct table {
     } kinds;
 };
 
+static int nearest_slot(int seconds)
+{
+    return (seconds + SLOT_SECONDS / 2) / SLOT_SECONDS;
+}
+
 static bool read_time(const struct csv_row *row, int column, int *seconds)
 {
     return calendar_parse_time(row->fields[column], seconds) ||
@@ -84,18 +93,25 @@ static bool read_kind(struct table *table, const struct csv_row *row, uint32_t l
                         table->population->kinds[stated->kind], stated->line);
 }
 
+/* Of a night's two parts, one that rounds to nothing is left out, unless both do. */
 static void add_stay(struct table *table, struct stay stay)
 {
-    if (stay.end <= stay.start) {
-        struct stay morning = stay;
-        morning.start = 0;
-        morning.days = calendar_days_after(stay.days);
-        if (morning.end > 0)
-            *LIST_EXTEND(&table->stays, 1) = morning;
-        stay.end = DAY_SECONDS;
-    }
-    if (stay.start < stay.end)
+    if (stay.start < stay.end) {
         *LIST_EXTEND(&table->stays, 1) = stay;
+        return;
+    }
+
+    struct stay evening = stay;
+    struct stay morning = stay;
+    evening.end = DAY_SECONDS;
+    morning.start = 0;
+    morning.days = calendar_days_after(stay.days);
+
+    bool has_morning = nearest_slot(morning.end) > 0 || evening.start == DAY_SECONDS;
+    if (has_morning)
+        *LIST_EXTEND(&table->stays, 1) = morning;
+    if (!has_morning || nearest_slot(evening.start) < DAY_SLOTS)
+        *LIST_EXTEND(&table->stays, 1) = evening;
 }
 
 static bool take_row(const struct csv_row *row, void *state)
@@ -179,11 +195,10 @@ static bool nobody_is_in_two_places(const struct table *table, const char *path)
 /* Times go to the nearest slot, but every visit keeps at least one. */
 static struct activity to_activity(const struct population *population, const struct stay *stay)
 {
-    const int slot_seconds = SLOT_MINUTES * 60;
-    int first = (stay->start + slot_seconds / 2) / slot_seconds;
-    int end = (stay->end + slot_seconds / 2) / slot_seconds;
+    int first = nearest_slot(stay->start);
+    int end = nearest_slot(stay->end);
     if (first == end) {
-        first = stay->start / slot_seconds;
+        first = stay->start / SLOT_SECONDS;
         end = first + 1;
     }
     return (struct activity){stay->location, first, end, stay->days,

@@ -2,7 +2,7 @@
 
 import csv
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 CONTACT, COURSE, INDEX_CASE, COMPLIANCE = 1, 2, 3, 4
@@ -48,8 +48,8 @@ class Town:
         for row in rows:
             visitors[row["location"]].add(person_numbers[row["person"]])
 
-        self.visits, self.homes = [], {}
-        for row in sorted(rows, key=lambda row: (row["start"], location_numbers[row["location"]])):
+        self.visits, time_at_homes = [], defaultdict(Counter)
+        for row in rows:
             person, others = person_numbers[row["person"]], sorted(visitors[row["location"]])
             rooms = math.ceil(len(others) / room_size) if room_size else 1
             room = location_numbers[row["location"]], others.index(person) % rooms
@@ -57,7 +57,8 @@ class Town:
             span = slot_of(row["start"]), slot_of(row["end"])
             self.visits.append((person, room, row["kind"], days, span))
             if row["kind"] == "home":
-                self.homes.setdefault(person, room)
+                time_at_homes[person][room] += (span[1] - span[0]) * len(days)
+        self.homes = {p: max(sorted(times), key=times.get) for p, times in time_at_homes.items()}
 
 
 class Epidemic:

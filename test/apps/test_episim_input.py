@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Files as people save them, bad input, and output that cannot be written."""
 
+import fcntl
 import re
 import unittest
 from xml.etree import ElementTree
@@ -75,6 +76,11 @@ class AsSaved(unittest.TestCase):
             "reversed, with notes": table(noted, ["note", *HEADER[::-1]]).rstrip(),
             "typed": table(typed),
             "pasted": table().replace("ü", "u\u0308", 3).replace("flat ", "flat\u00a0", 3),
+            "a comment like a header": "# Columns: day, person, location, start, end\n" + table(),
+            "joined, with days only later": table(
+                [[*row[:5], "?"] for row in ROWS if row[5] == "all"], [*HEADER[:5], "note"]
+            )
+            + table([row for row in ROWS if row[5] != "all"]),
             "joined": table(ROWS[:9]) + "# more\n\ufeff" + table(ROWS[9:]),
         }
         for name, contents in variants.items():
@@ -100,16 +106,51 @@ class AsSaved(unittest.TestCase):
         self.assertEqual(graph[2], ["1", "01:55", "c", "a", "ward", "other"])
         self.assertNotIn("d", [row[2] for row in graph])
 
+    def certain(self, rows, cases, more="", header=HEADER):
+        """A run in which every contact infects."""
+        scenario = SCENARIO.replace("0.1", "1000").replace("initial_infections = 2", cases)
+        return run(
+            table(rows, header), scenario.replace("[state immune]", f"[state immune]\n{more}")
+        )
+
+    def test_a_minute_past_midnight_is_no_visit(self):
+        rows = [["a", "x", "", "20:00", "00:01", ""], ["b", "x", "", "00:00", "01:00", ""]]
+        self.assertEqual(len(self.certain(rows, "index_cases = a").graph), 1)
+
+    def test_home_is_where_most_of_the_week_is_spent(self):
+        rows = [["a", "12 Mill Lane", "home", "18:00", "08:00", "Sun-Fri"]]
+        rows += [["a", "Gran's", "home", "18:00", "08:00", "Sat"]]
+        rows += [["a", "École", "ÉCOLE", "09:00", "10:00", ""]]
+        rows += [
+            [p, home, "", "09:00", "10:00", ""]
+            for p, home in zip("bc", (rows[0][1], "Gran's"), strict=True)
+        ]
+        graph = self.certain(rows, "index_cases = a", "[close]\nkind = école").graph
+        self.assertEqual({row["person"] for row in graph}, {"a", "b"})
+
+    def test_an_ignored_column_is_named_if_it_may_be_a_missing_one(self):
+        result = self.certain(ROWS, 'index_cases = "p1", "p2"', header=[*HEADER[:5], "when"])
+        self.assertRegex(result.stderr, "visits.csv:1: warning: .* no column 'days'.* 'when'")
+        self.assertEqual([row["person"] for row in result.graph[:2]], ["p1", "p2"])
+
+    def test_a_percentage_is_exactly_its_fraction(self):
+        rows = [[str(p), str(p), "home", "09:00", "10:00", ""] for p in range(1000)]
+        scenario = SCENARIO.replace("infections = 2", "infections = 11")
+        scenario = scenario.replace("infectivity = 1", "ill = yes") + "[isolate]\nthreshold = 1.1%"
+        self.assertIn("Day 1: [isolate] starts", run(table(rows), scenario).stdout)
+
     def test_text_stays_text(self):
         rows = [[name, '"x, ""y"""', "<k>", "08:00", "09:00", ""] for name in ("=1+1", "-5", "é")]
         scenario = SCENARIO.replace("0.1", "99").replace("immune", "@<i>&").encode()
-        result = run(table(rows), scenario.replace(b"[run]", b"[run]\ntitle = </text> \xe9\x01"))
+        result = run(
+            table(rows), scenario.replace(b"[run]", b'[run]\ntitle = "</text> ; \xe9\x01"')
+        )
 
         self.assertEqual({row["person"] for row in result.graph}, {"'=1+1", "-5", "é"})
         self.assertEqual(result.rows[1][2][4:], ['x, "y"', "<k>"])
         self.assertIn("'@<i>&", result.curve[0])
         texts = set(ElementTree.parse(result.directory / "curve.svg").getroot().itertext())
-        self.assertLessEqual({"@<i>&", "</text> \ufffd\ufffd"}, texts)
+        self.assertLessEqual({"@<i>&", "</text> ; \ufffd\ufffd"}, texts)
 
 
 class Refusals(unittest.TestCase):
@@ -174,6 +215,7 @@ class Refusals(unittest.TestCase):
             ("= ill", "= sick"): r"8: there is no \[state sick\]",
             ("4-8", "8-4"): "11: days must be",
             ("0.75", "0.7"): "12: .* add up to 95%",
+            ("well 0.25, immune 0.75", "well, immune 0.1%"): "12: .* add up to 100.1%",
             ("days = 4-8\n", ""): "9: .* needs 'days'",
             ("[state immune]", "[state immune]\n[state Ill]"): "14: there is already a state",
             ("[run]", "[close]\nkind = school\n[run]"): "2: no location is of kind 'school'",
@@ -190,6 +232,7 @@ class Refusals(unittest.TestCase):
             ("--movement", "fast"): "only basic, advanced, accel",
             ("--partition", "cpu"): "needs --mode cooperative",
             ("--days", "0"): "from 1 to",
+            ("--write-visits=yes",): "--write-visits takes no value",
             ("town.csv",): "--visits town.csv",
         }
         for arguments, cause in causes.items():
@@ -206,6 +249,19 @@ class Refusals(unittest.TestCase):
         settings = {"OCL_ICD_VENDORS": support.new_directory()}
         result = episim(settings=settings, status=support.EXIT_UNAVAILABLE)
         self.assertEqual(result.stderr.count("has no OpenCL device"), 1)
+
+    def test_a_device_that_is_too_small(self):
+        settings = {"CUDA_DOUBLE_MEMORY_MB": 8}
+        result = episim("--persons", 90000, device="cuda", settings=settings, status=1)
+        self.refuses("holds at most 110376; use more devices", result)
+
+    def test_a_directory_that_another_run_is_writing_to(self):
+        theirs = write("infections.csv.partial", "theirs")
+        with open(theirs) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            self.assertIn("another run is writing", run(directory=theirs.parent, status=1).stderr)
+        self.assertEqual(theirs.read_text(), "theirs")
+        self.assertEqual(run(directory=theirs.parent).rows, run().rows)
 
     def test_a_full_disk_leaves_the_earlier_results(self):
         directory = run().directory

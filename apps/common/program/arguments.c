@@ -55,6 +55,9 @@ bool reject_option(const char *short_options, int problem, const char *argument)
 {
     if (problem == ':')
         return reject("%s needs a value", argument);
+    if (optopt != 0 && strncmp(argument, "--", 2) == 0 && strchr(argument, '=') &&
+        (optopt > UCHAR_MAX || strchr(short_options, optopt)))
+        return reject("%.*s takes no value", (int) strcspn(argument, "="), argument);
     if (optopt != 0 && !strchr(short_options, optopt))
         return reject("unknown option '-%c'", optopt);
     return reject("unknown option '%s'", argument);

@@ -143,18 +143,15 @@ long long config_integer(config_section_t *section, const char *key, long long m
     return fallback;
 }
 
+/* Dividing by 100 would round twice, and 1.1% would then differ from 0.011. */
 bool config_parse_fraction(const char *text, double *fraction)
 {
-    char *copy = text_format("%s", text);
-    char *percent = strchr(copy, '%');
-    bool is_percentage = percent && percent[1] == '\0';
-    if (is_percentage)
-        *percent = '\0';
+    int digits = (int) strcspn(text, " %");
+    bool is_percentage = strcmp(text + digits + strspn(text + digits, " "), "%") == 0;
+    char *number = is_percentage ? text_format("%.*se-2", digits, text) : text_format("%s", text);
 
-    bool is_number = text_to_number(text_trim(copy), fraction);
-    free(copy);
-    if (is_percentage)
-        *fraction /= 100;
+    bool is_number = text_to_number(number, fraction);
+    free(number);
     return is_number && *fraction >= 0 && *fraction <= 1;
 }
 

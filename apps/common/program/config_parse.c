@@ -23,7 +23,7 @@ struct parser {
     int line;
     config_section_t *section;
     int entry_count;
-    bool awaits_entry;
+    const char *entry_text; /* the line that inih has yet to hand back as an entry */
 };
 
 void config_fault_at(config_t *config, int line, const char *format, ...)
@@ -63,16 +63,6 @@ struct config_entry *config_find_entry(const config_section_t *section, const ch
     return entry;
 }
 
-static char *unquote(char *text)
-{
-    text = text_trim(text);
-    size_t length = strlen(text);
-    if (length < 2 || !strchr("\"'", text[0]) || text[length - 1] != text[0])
-        return text;
-    text[length - 1] = '\0';
-    return text + 1;
-}
-
 /* A comment starts a line or follows a space, outside double quotes. */
 static void cut_comment(char *line)
 {
@@ -99,14 +89,14 @@ static void open_section(struct parser *parser, char *line)
     char *label = text_trim(line + 1);
     const char *kind = strsep(&label, " \t:");
     parser->section =
-        config_add_section(parser->config, kind, label ? unquote(label) : "", parser->line);
+        config_add_section(parser->config, kind, label ? text_unquote(label) : "", parser->line);
     parser->entry_count = 0;
 }
 
 static char *next_line(char *buffer, int size, void *state)
 {
     struct parser *parser = state;
-    if (parser->awaits_entry)
+    if (parser->entry_text)
         config_fault_at(parser->config, parser->line, "expected 'key = value' or '[section]'");
 
     while (parser->rest && !parser->config->fault) {
@@ -121,7 +111,7 @@ static char *next_line(char *buffer, int size, void *state)
         } else if (line[0] == '[') {
             open_section(parser, line);
         } else if (line[0] != '\0') {
-            parser->awaits_entry = true;
+            parser->entry_text = line;
             snprintf(buffer, (size_t) size, "%s\n", line);
             return buffer;
         }
@@ -148,16 +138,18 @@ static bool has_room_for(const struct parser *parser, const char *key)
 static char *unquoted_copy(const char *text)
 {
     char *scratch = text_format("%s", text);
-    char *copy = text_format("%s", unquote(scratch));
+    char *copy = text_format("%s", text_unquote(scratch));
     free(scratch);
     return copy;
 }
 
-static int add_entry(void *state, const char *unused_section, const char *key, const char *value)
+static int add_entry(void *state, const char *section, const char *key, const char *value)
 {
-    (void) unused_section;
+    (void) section;
     struct parser *parser = state;
-    parser->awaits_entry = false;
+    /* inih cuts a value at " ;", even within quotes. */
+    value = strpbrk(parser->entry_text, "=:") + 1;
+    parser->entry_text = NULL;
 
     char *plain_key = unquoted_copy(key);
     if (!has_room_for(parser, plain_key)) {

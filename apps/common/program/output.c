@@ -4,8 +4,10 @@
 
 #include <csv.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <unistr.h>
@@ -36,19 +38,42 @@ bool output_make_directory(const char *path)
 
 static void forget(output_t *output)
 {
+    if (output->lock >= 0)
+        close(output->lock);
     free(output->path);
     free(output->partial_path);
     *output = (output_t){0};
 }
 
+static bool is_named(int descriptor, const char *path)
+{
+    struct stat opened;
+    struct stat named;
+    return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 &&
+           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+/* A file system without locks is taken on trust. */
+static bool is_another_runs(const output_t *output)
+{
+    if (flock(output->lock, LOCK_EX | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    return !is_named(output->lock, output->partial_path);
+}
+
 bool output_open(output_t *output, const char *directory, const char *name)
 {
-    output->path = text_format("%s/%s", directory, name);
+    *output = (output_t){.path = text_format("%s/%s", directory, name)};
     output->partial_path = text_format("%s.partial", output->path);
-    output->file = fopen(output->partial_path, "wb");
-    if (output->file)
+    output->lock = open(output->partial_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+
+    if (output->lock >= 0 && is_another_runs(output))
+        fprintf(stderr, "%s: another run is writing %s; choose another directory\n",
+                program_invocation_short_name, output->path);
+    else if (output->lock < 0 || !(output->file = fopen(output->partial_path, "wb")))
+        complain("write", output->path, errno);
+    else
         return true;
-    complain("write", output->path, errno);
     forget(output);
     return false;
 }

@@ -9,6 +9,7 @@ typedef struct {
     FILE *file;
     char *path;
     char *partial_path;
+    int lock; /* on the partial file, so that two runs cannot mix their results */
 } output_t;
 
 /* These are not collective. One that returns false has said why on stderr. */

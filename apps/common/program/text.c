@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unicase.h>
 #include <uninorm.h>
 #include <unistr.h>
 
@@ -155,18 +156,38 @@ char *text_trim(char *text)
     return text;
 }
 
+char *text_unquote(char *text)
+{
+    text = text_trim(text);
+    char *close = text[0] == '"' || text[0] == '\'' ? strchr(text + 1, text[0]) : NULL;
+    if (!close || close[1] != '\0')
+        return text;
+    *close = '\0';
+    return text + 1;
+}
+
+/* The next one that counts, in lower case. A byte that is not UTF-8 equals only itself. */
+static long take_character(const char **text)
+{
+    *text += strspn(*text, " \t\n-_");
+    if (isascii(**text))
+        return tolower(*(*text)++);
+
+    ucs4_t character = 0;
+    int length = u8_strmbtouc(&character, (const uint8_t *) *text);
+    if (length < 0)
+        return -(unsigned char) *(*text)++;
+    *text += length;
+    return uc_tolower(uc_toupper(character));
+}
+
 bool text_same_name(const char *first, const char *second)
 {
-    static const char ignored[] = " \t\n-_";
-
-    for (;; first++, second++) {
-        first += strspn(first, ignored);
-        second += strspn(second, ignored);
-        if (tolower((unsigned char) *first) != tolower((unsigned char) *second))
-            return false;
-        if (*first == '\0')
+    for (long character; (character = take_character(&first)) == take_character(&second);) {
+        if (character == '\0')
             return true;
     }
+    return false;
 }
 
 bool text_to_number(const char *text, double *value)

@@ -20,6 +20,9 @@ const char *text_load(const char *path, size_t limit, text_t *text);
 /* Cuts spaces from both ends, in place. */
 char *text_trim(char *text);
 
+/* The same, and then a pair of quotes around all of it. */
+char *text_unquote(char *text);
+
 /* Whether two names differ only in case, spaces, '-' and '_'. */
 bool text_same_name(const char *first, const char *second);
 
