@@ -38,6 +38,13 @@ typedef float cells_t;
 
 #endif
 
+/* An update reads more streams than a CPU follows by itself, and PoCL ignores prefetch(). */
+#if LANES > 1 && defined(POCL_DEVICE_ADDRESS_BITS)
+#define look_ahead(place) __builtin_prefetch((const float *) (uint64_t) ((place) + 128))
+#else
+#define look_ahead(place) ((void) 0)
+#endif
+
 #if LANES > 1 && defined(__clang__)
 #define store_past_cache(place, value)                                                             \
     __builtin_nontemporal_store(value, (GLOBAL cells_t *) (place))
@@ -87,6 +94,7 @@ FUNCTION cells_t difference(const struct layout *layout, const struct cursor *at
 
     uint64_t stride = axis == X ? 1 : axis == Y ? layout->row : layout->plane;
     const GLOBAL float *after = stagger == AT_HALF ? field + stride : field;
+    look_ahead(after + stride);
     return (float) NEAR_WEIGHT * (load(after) - load(after - stride)) +
            (float) FAR_WEIGHT * (load(after + stride) - load(after - 2 * stride));
 }
@@ -126,6 +134,7 @@ FUNCTION void absorb(const struct layout *layout, const struct cursor *at, enum 
         cells_t memory = profile(layout, at, DECAY, axis, stagger) * load(place) +
                          profile(layout, at, GAIN, axis, stagger) * differences[direction];
         store(place, memory);
+        look_ahead(place);
         differences[direction] -= memory;
     }
 }
@@ -148,6 +157,7 @@ FUNCTION void add(const struct layout *layout, const struct cursor *at, int fiel
 {
     GLOBAL float *place = at->fields + field * layout->field_stride;
     cells_t old = load(place);
+    look_ahead(place);
     store(place, in_first_lanes(at->left) ? (old + change) * kept : old);
 }
 

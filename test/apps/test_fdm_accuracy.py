@@ -165,7 +165,8 @@ def reflection(layer, width, duration):
 
 class Absorbers(unittest.TestCase):
     def test_they_reflect_under_1_percent(self):
-        self.assertLess(reflection(SEDIMENT, 0.08, 1.6), 0.01)
+        # With room to spare, since an echo spreads out: much weaker layers would meet 1% here.
+        self.assertLess(reflection(SEDIMENT, 0.08, 1.6), 0.002)
 
     def test_they_are_stable_for_20000_steps_at_the_largest_step(self):
         step = 0.00824  # 0.999 of the limit

@@ -76,7 +76,7 @@ class Readers(unittest.TestCase):
                 found = vectors[image.FindPoint(position)] * (1, 1, -1)
                 expected = motion[:, round(time / STEP)]
                 # The two interpolate with different orders.
-                np.testing.assert_allclose(found, expected, atol=0.02 * abs(motion).max())
+                np.testing.assert_allclose(found, expected, atol=0.003 * abs(motion).max())
 
 
 if __name__ == "__main__":

@@ -25,6 +25,10 @@ class MoreVariants(test_fdm_variants.SameBits):
     def test_enqueue_by_ferry(self):
         self.check("cuda", "enqueue", (2, 1, 2), settings={"CUDA_DOUBLE_WORK_QUEUES": 1})
 
+    def test_enqueue_on_a_driver_that_blocks_wherever_it_may(self):
+        waits = dict.fromkeys(("CUDA_DOUBLE_SETUP_CALLS", "CUDA_DOUBLE_MODULE_LOAD"), "synchronize")
+        self.check("cuda", "enqueue", (2, 1, 2), settings={**waits, "CUDA_DOUBLE_QUEUE_DEPTH": 8})
+
     def test_each_width_of_vector(self):
         for lanes in (1, 4):
             self.check("opencl", "enqueue", (2, 1, 1), "--lanes", lanes, is_long=True)

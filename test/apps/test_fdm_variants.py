@@ -58,6 +58,11 @@ class Variants(SameBits):
     def test_an_interior_along_x_between_nodes(self):
         self.check("opencl", "enqueue", (2, 1, 1), is_long=True, settings=support.TWO_NODES)
 
+    def test_the_interior_reads_no_ghost_cell(self):
+        """On so slow a link, the interior's kernel is over before the halo arrives."""
+        slow = {**support.TWO_NODES, "CUDA_DOUBLE_LINK_MBPS": 5}
+        self.check("cuda", "enqueue", (1, 2, 1), settings=slow)
+
     def test_blocks_as_thin_as_the_halo(self):
         self.check("cuda", "enqueue", (1, 7, 1))
 
