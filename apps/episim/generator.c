@@ -33,15 +33,15 @@ enum occupation {
 struct venue {
     const char *kind;
     enum occupation visitors;
-    bool is_local; /* whether neighbours go to the same one */
+    uint32_t reach; /* one draws its visitors from about this many who live near each other */
     double least;
     double most;
     double exponent;
 };
 
-static const struct venue schools = {"school", PUPIL, true, 100, 3000, 1.5};
-static const struct venue workplaces = {"work", WORKER, false, 3, 10000, 1.1};
-static const struct venue shops = {"shop", ANYBODY, false, 40, 5000, 1.3};
+static const struct venue schools = {"school", PUPIL, 0, 100, 3000, 1.5};
+static const struct venue workplaces = {"work", WORKER, 100000, 3, 10000, 1.1};
+static const struct venue shops = {"shop", ANYBODY, 20000, 40, 5000, 1.3};
 
 struct life {
     uint32_t home;
@@ -119,10 +119,12 @@ static uint32_t venue_size(struct generator *generator, const struct venue *venu
     return (uint32_t) fmin(venue->least * pow(uniform, -1 / venue->exponent), venue->most);
 }
 
-static void shuffle(struct generator *generator, uint32_t *persons, uint32_t count)
+/* The catchments overlap, so no district is cut off from the next. */
+static void shuffle_within(struct generator *generator, uint32_t *persons, uint32_t count,
+                           uint32_t reach)
 {
     for (uint32_t i = 1; i < count; i++) {
-        uint32_t other = between(generator, 0, i);
+        uint32_t other = between(generator, i > reach ? i - reach : 0, i);
         uint32_t person = persons[i];
         persons[i] = persons[other];
         persons[other] = person;
@@ -140,8 +142,8 @@ static void make_venues(struct generator *generator, const struct venue *venue)
         if (venue->visitors == ANYBODY || venue->visitors == generator->lives[person].occupation)
             visitors[count++] = person;
     }
-    if (!venue->is_local)
-        shuffle(generator, visitors, count);
+    if (venue->reach > 0)
+        shuffle_within(generator, visitors, count, venue->reach);
 
     for (uint32_t i = 0; i < count;) {
         uint32_t location = add_location(population, kind);
