@@ -13,6 +13,7 @@ static const double shift_per_crossing = 2;
 static const double harmless_softness = 2.1;
 static const double friction_per_speed_ratio = 0.06;
 static const double least_speed_ratio = 2.5;
+static const double stiff_lid = 1.5;
 static const double onset_per_contrast = 3;
 static const double cells_per_root_of_friction = 130;
 
@@ -68,21 +69,26 @@ void absorber_damping(const struct model *model, int axis, int first, int count,
 
 /*
  * A soft layer guides some waves whose crests and energy move in opposite directions, and any PML
- * amplifies those. They die out unless the layer leaks little, or its vp / vs is high.
+ * amplifies those. They die out unless the layer leaks little, or its vp / vs is high. A stiff
+ * lid is a plate, which has more of them.
  */
 static double friction_for(const struct model *model, const struct layer *layer)
 {
     double impedance = layer->density * layer->vs;
     double highest = impedance;
-    for (int i = 0; i < model->layer_count; i++) {
-        if (medium_reaches_grid(&model->grid, &model->layers[i]))
-            highest = fmax(highest, model->layers[i].density * model->layers[i].vs);
+    bool is_buried = false;
+    for (const struct layer *other = model->layers; other < model->layers + model->layer_count;
+         other++) {
+        if (!medium_reaches_grid(&model->grid, other))
+            continue;
+        highest = fmax(highest, other->density * other->vs);
+        is_buried |= other < layer && other->density * other->vs > stiff_lid * impedance;
     }
 
     double speed_ratio = layer->vp / layer->vs;
     double softness = highest / impedance * speed_ratio / sqrt(3);
-    double full =
-        fmin(friction_per_speed_ratio * fmax(speed_ratio, least_speed_ratio), MOST_FRICTION);
+    double in_the_open = friction_per_speed_ratio * fmax(speed_ratio, least_speed_ratio);
+    double full = is_buried ? MOST_FRICTION : fmin(in_the_open, MOST_FRICTION);
     double onset = fmin(onset_per_contrast * (1 - impedance / highest), 1);
     return full * onset * fmax(1 - harmless_softness / softness, 0);
 }

@@ -15,7 +15,8 @@
 #include <unistd.h>
 
 #define CHECKPOINT "checkpoint"
-#define ADVICE ": if the model has soft layers, give them and those above more friction"
+#define ADVICE                                                                                     \
+    ": if the model has soft layers, give them and those above more friction, or widen the region"
 
 struct run {
     const struct options *options;
