@@ -37,7 +37,7 @@ $(STAGE)/include/mpi_accel.h: $(srcdir)/src/include/mpi_accel.h $(MPI_READY)
 $(STAGE)/share/doc/mpi-accel/README.accel: $(srcdir)/README.accel $(MPI_READY)
 	@install -D -m 644 $< $@
 
-$(STAGE)/share/doc/mpi-accel/placement.md: $(srcdir)/docs/placement.md $(MPI_READY)
+$(STAGE)/share/doc/mpi-accel/%.md: $(srcdir)/docs/%.md $(MPI_READY)
 	@install -D -m 644 $< $@
 
 ALL_TARGETS += $(MPICH)/linked $(STAGE)/include/mpi_accel.h \

@@ -31,7 +31,4 @@ $(STAGE)/bin/episim: $(EPISIM_OBJECTS) $(APPS_COMMON_OBJECTS) $(APPS_PROGRAM_ARC
 $(EPISIM_EXAMPLES): $(STAGE)/share/mpi-accel/episim/%: $(srcdir)/apps/episim/examples/% $(MPI_READY)
 	@install -D -m 644 $< $@
 
-$(STAGE)/share/doc/mpi-accel/episim.md: $(srcdir)/docs/episim.md $(MPI_READY)
-	@install -D -m 644 $< $@
-
 ALL_TARGETS += $(STAGE)/bin/episim $(EPISIM_EXAMPLES) $(STAGE)/share/doc/mpi-accel/episim.md

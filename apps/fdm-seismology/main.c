@@ -59,7 +59,7 @@ static int run_on_device(const struct options *options, const struct model *mode
     bool is_done = false;
     queue_open(&queue, device, lanes_on(device, options->lanes));
     if (wavefield_open(&wavefield, model, decomposition, &queue)) {
-        is_done = run_claim_directory(options) && run_to_end(options, &wavefield);
+        is_done = run_to_end(options, &wavefield);
         wavefield_close(&wavefield);
     }
     queue_close(&queue);
@@ -89,8 +89,8 @@ static int run_options(struct options options)
     if (options.prints_example)
         return !speaks_for_all() || fputs(example_model, stdout) >= 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 
-    /* The example's results are always the same, so it may replace them. */
-    char *directory = default_directory(options.model ? options.model : "fdm-example");
+    /* The example's results are always the same, so it may replace them. No model's go there. */
+    char *directory = options.model ? default_directory(options.model) : text_format("fdm-example");
     if (!options.directory) {
         options.directory = directory;
         options.overwrites |= !options.model;

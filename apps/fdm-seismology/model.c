@@ -218,6 +218,31 @@ static void warn_if_coarse(const struct model *model, config_section_t *grid)
                     frequency * points / LEAST_POINTS_PER_WAVELENGTH);
 }
 
+/* Things that are allowed, but more likely to be slips. */
+static void warn_of_slips(const struct model *model, config_t *config, config_section_t *grid)
+{
+    const int needed = absorber_cells_needed(model);
+    if (model->grid.absorbing_cells < needed)
+        config_warn(grid, "absorbing cells",
+                    "with fewer than %d absorbing cells, more than 1%% of a wave may come back",
+                    needed);
+
+    const double half_space = model->layers[model->layer_count - 1].top;
+    if (half_space > 0 && half_space < model->grid.spacing / 2)
+        config_warn(config_next(config, "layer", NULL), "thickness",
+                    "thickness is in m, and all layers end at %g m, within half a cell",
+                    half_space);
+
+    const double duration = model->steps * model->step;
+    config_section_t *section = NULL;
+    for (int i = 0; i < model->source_count; i++) {
+        section = config_next(config, "source", section);
+        if (model->sources[i].start >= duration)
+            config_warn(section, "start", "this source starts after the run ends, at %g s",
+                        duration);
+    }
+}
+
 bool model_read(struct model *model, config_t *config)
 {
     config_section_t *grid = config_section(config, "grid");
@@ -235,6 +260,7 @@ bool model_read(struct model *model, config_t *config)
         return false;
 
     warn_if_coarse(model, grid);
+    warn_of_slips(model, config, grid);
     return true;
 }
 

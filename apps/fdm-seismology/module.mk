@@ -21,10 +21,11 @@ $(STAGE)/bin/fdm-seismology: $(FDM_OBJECTS) $(APPS_PROGRAM_ARCHIVE) $(APPS_COMMO
 	@echo "  LINK    $(@F)"
 	@$(CC) -o $@ $(filter %.o,$^) $(APPS_PROGRAM_ARCHIVE) $(APPS_PROGRAM_LIBS)
 
-FDM_MODELS := $(patsubst $(FDM)/models/%,$(STAGE)/share/fdm-seismology/%, \
+FDM_MODELS := $(patsubst $(FDM)/models/%,$(STAGE)/share/mpi-accel/fdm-seismology/%, \
     $(wildcard $(FDM)/models/*.ini))
 
-$(FDM_MODELS): $(STAGE)/share/fdm-seismology/%: $(FDM)/models/% $(MPI_READY)
+$(FDM_MODELS): $(STAGE)/share/mpi-accel/fdm-seismology/%: $(FDM)/models/% $(MPI_READY)
 	@install -D -m 644 $< $@
 
-ALL_TARGETS += $(STAGE)/bin/fdm-seismology $(FDM_MODELS)
+ALL_TARGETS += $(STAGE)/bin/fdm-seismology $(FDM_MODELS) \
+    $(STAGE)/share/doc/mpi-accel/fdm-seismology.md

@@ -50,7 +50,7 @@ static const char help[] =
     "      --checkpoint STEPS   save the state every so many steps, and at the end\n"
     "      --stop-at STEP       save the state and stop after that step\n"
     "      --restart            go on from the checkpoint in DIR, on any number of ranks\n"
-    "      --overwrite          start afresh in a DIR that holds results\n"
+    "      --overwrite          delete the results and checkpoint in DIR, and start afresh\n"
     "      --check              check and describe the model, and run nothing\n"
     "      --example            print the example's model file\n"
     "  -h, --help               print this text\n";

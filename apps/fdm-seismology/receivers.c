@@ -1,6 +1,5 @@
 #include "receivers.h"
 
-#include "agreement.h"
 #include "arguments.h"
 #include "fatal.h"
 #include "medium.h"
@@ -83,7 +82,7 @@ bool receivers_collect(struct receivers *receivers, int first, int count)
         is_finite = is_finite && isfinite(sample);
     }
     free(sums);
-    return as_rank_0_found(is_finite);
+    return as_on_rank_0(is_finite);
 }
 
 /* When a wave of half the slowest speed has crossed the region from the last source. */

@@ -1,8 +1,7 @@
 #include "run.h"
 
-#include "agreement.h"
 #include "checkpoint.h"
-#include "output.h"
+#include "directory.h"
 #include "pinned.h"
 #include "seismograms.h"
 #include "snapshots.h"
@@ -12,9 +11,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <unistd.h>
 
-#define CHECKPOINT "checkpoint"
 #define ADVICE                                                                                     \
     ": if the model has soft layers, give them and those above more friction, or widen the region"
 
@@ -26,42 +23,6 @@ struct run {
     int first_step, last_step;
     double started, last_said;
 };
-
-static bool holds(const char *directory, const char *name)
-{
-    char *path = text_format("%s/%s", directory, name);
-    bool exists = access(path, F_OK) == 0;
-    free(path);
-    return exists;
-}
-
-static bool claim_directory(const struct options *options)
-{
-    const char *directory = options->directory;
-    bool has_checkpoint = holds(directory, CHECKPOINT);
-
-    if (options->restarts && !has_checkpoint)
-        return reject("there is no checkpoint in %s to restart from", directory);
-    if (!options->restarts && !options->overwrites) {
-        if (has_checkpoint)
-            return reject("%s holds a checkpoint: give --restart, --overwrite or another --output",
-                          directory);
-        if (holds(directory, SEISMOGRAMS_CSV) || holds(directory, SNAPSHOTS_COLLECTION))
-            return reject("%s holds results: give --overwrite or another --output", directory);
-    }
-
-    /* Find out now, not after the run, that nothing can be written. */
-    output_t trial = {0};
-    bool is_writable =
-        output_make_directory(directory) && output_open(&trial, directory, SEISMOGRAMS_CSV);
-    output_discard(&trial);
-    return is_writable;
-}
-
-bool run_claim_directory(const struct options *options)
-{
-    return as_rank_0_found(speaks_for_all() && claim_directory(options));
-}
 
 static bool is_due(int step, int interval)
 {
@@ -139,7 +100,7 @@ static bool step_and_write(struct run *run)
         queue_charge(simulation->queue, PHASE_OUTPUT);
     }
 
-    bool is_written = as_rank_0_found(
+    bool is_written = as_on_rank_0(
         speaks_for_all() && seismograms_write(simulation->model, simulation->receivers.samples,
                                               simulation->step + 1, run->options->directory));
     queue_charge(simulation->queue, PHASE_OUTPUT);
@@ -169,9 +130,10 @@ static bool run_from_here(struct run *run)
     const struct options *options = run->options;
 
     run->first_step = simulation->step;
-    run->last_step = options->last_step > 0 ? MIN(options->last_step, model->steps) : model->steps;
     if (run->last_step < run->first_step)
         return reject("the checkpoint is at step %d, past --stop-at", run->first_step);
+    if (!directory_loses_nothing(options->directory, run->last_step))
+        return false;
     if (options->restarts && speaks_for_all())
         printf("Restarting from step %d\n", run->first_step);
 
@@ -187,12 +149,17 @@ static bool run_from_here(struct run *run)
 
 bool run_to_end(const struct options *options, struct wavefield *wavefield)
 {
+    const int steps = wavefield->model->steps;
     struct run run = {.options = options,
-                      .checkpoint = text_format("%s/" CHECKPOINT, options->directory)};
-    simulation_open(&run.simulation, wavefield, options->variant);
+                      .checkpoint = text_format("%s/" CHECKPOINT_NAME, options->directory),
+                      .last_step = options->last_step > 0 ? MIN(options->last_step, steps) : steps};
+    output_t claim;
 
-    bool is_done = (!options->restarts || checkpoint_read(&run.simulation, run.checkpoint)) &&
+    simulation_open(&run.simulation, wavefield, options->variant);
+    bool is_done = directory_claim(&claim, options) &&
+                   (!options->restarts || checkpoint_read(&run.simulation, run.checkpoint)) &&
                    run_from_here(&run);
+    output_discard(&claim);
     simulation_close(&run.simulation);
     free(run.checkpoint);
     return is_done;

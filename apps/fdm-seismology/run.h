@@ -4,10 +4,7 @@
 
 #include "options.h"
 
-/* Both are collective, and say why they fail. */
-
-/* Makes the directory, unless the run would replace results that it was not told to. */
-bool run_claim_directory(const struct options *options);
+/* Collective. It says why it fails. */
 bool run_to_end(const struct options *options, struct wavefield *wavefield);
 
 #endif

@@ -56,7 +56,7 @@ enum {
     HEADER_VERSION = 6,
     ITIME = 1,
     IUNKN = 5,
-    IO = 11
+    IB = 9
 };
 
 struct header {
@@ -97,11 +97,12 @@ static void describe_values(struct header *header, const struct trace *trace)
     set_text(header, KUSER0, trace->unit);
 }
 
-/* Time 0 is the event's origin, at the start of 1970. */
-static void describe_time(struct header *header, double step, int count)
+/* Time 0 is the start of 1970, and the event's origin is when its first source starts. */
+static void describe_time(struct header *header, double step, int count, double origin)
 {
     header->reals[DELTA] = (float) step;
-    header->reals[B] = header->reals[O] = 0;
+    header->reals[B] = 0;
+    header->reals[O] = (float) origin;
     header->reals[E] = (float) ((count - 1) * step);
     header->integers[NZYEAR] = 1970;
     header->integers[NZJDAY] = 1;
@@ -109,7 +110,7 @@ static void describe_time(struct header *header, double step, int count)
         header->integers[i] = 0;
     header->integers[NPTS] = count;
     header->integers[IFTYPE] = ITIME;
-    header->integers[IZTYPE] = IO;
+    header->integers[IZTYPE] = IB;
     header->integers[LEVEN] = true;
 }
 
@@ -143,7 +144,7 @@ void sac_write(FILE *file, const struct model *model, const struct trace *trace)
     header.integers[NVHDR] = HEADER_VERSION;
     header.integers[LOVROK] = true;
     describe_values(&header, trace);
-    describe_time(&header, model->step, trace->count);
+    describe_time(&header, model->step, trace->count, model->sources[0].start);
     describe_places(&header, model->sources[0].position, trace);
 
     fwrite(&header, sizeof(header), 1, file);

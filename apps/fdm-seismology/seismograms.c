@@ -98,7 +98,7 @@ static plot_line_t outline_of(const struct trace *trace, double step, struct out
 static bool write_plot(const struct model *model, const struct trace *traces, const char *directory)
 {
     output_t output;
-    if (!output_open(&output, directory, "seismograms.svg"))
+    if (!output_open(&output, directory, SEISMOGRAMS_PLOT))
         return false;
 
     int count = MIN(model->receiver_count, MOST_PLOTTED_RECEIVERS);

@@ -5,6 +5,7 @@
 #include "model.h"
 
 #define SEISMOGRAMS_CSV "seismograms.csv"
+#define SEISMOGRAMS_PLOT "seismograms.svg"
 
 /* For rank 0. There are `count` samples of each channel, as receivers.h has them. */
 bool seismograms_write(const struct model *model, const float *samples, int count,

@@ -1,6 +1,5 @@
 #include "snapshots.h"
 
-#include "agreement.h"
 #include "arguments.h"
 #include "fatal.h"
 #include "output.h"
@@ -11,8 +10,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
-
-#define SNAPSHOT_NAME "snapshot-%08d.vti"
 
 static char *path_of(const struct snapshots *snapshots, int step)
 {
@@ -163,5 +160,5 @@ bool snapshots_write(struct snapshots *snapshots)
         return false;
 
     snapshots->steps[snapshots->count++] = snapshots->simulation->step;
-    return as_rank_0_found(speaks_for_all() && write_collection(snapshots));
+    return as_on_rank_0(speaks_for_all() && write_collection(snapshots));
 }

@@ -6,6 +6,8 @@
 #include "simulation.h"
 
 #define SNAPSHOTS_COLLECTION "snapshots.pvd"
+#define SNAPSHOT_NAME "snapshot-%08d.vti"
+#define SNAPSHOT_PATTERN "snapshot-[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9].vti"
 
 struct snapshots {
     struct simulation *simulation;

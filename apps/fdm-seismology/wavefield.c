@@ -115,7 +115,10 @@ static void upload_tables(struct wavefield *wavefield, struct box block)
 static bool fits_everywhere(const device_t *device, struct box block, uint64_t field_floats,
                             uint64_t memory_floats)
 {
-    double needed = (double) sizeof(float) * (field_floats + memory_floats);
+    /* OpenCL limits each buffer, and CUDA only their sum. */
+    uint64_t floats = device_kind(device) == DEVICE_CUDA ? field_floats + memory_floats
+                                                         : MAX(field_floats, memory_floats);
+    double needed = (double) sizeof(float) * floats;
     double limit = (double) device_largest_buffer(device);
     char *problem = NULL;
     if (needed > limit)

@@ -7,7 +7,7 @@ import sys
 
 import support
 
-MODELS = support.BIN.parent / "share" / "fdm-seismology"
+MODELS = support.BIN.parent / "share/mpi-accel/fdm-seismology"
 VARIANTS = ["cpu-marshal", "gpu-marshal", "accel", "datatype", "enqueue"]
 READERS = support.BUILD / "fdm-readers"
 ROCK = {"vp": 6000, "vs": 3464, "density": 2700}

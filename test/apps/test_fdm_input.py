@@ -2,11 +2,22 @@
 """The model file and the command line, and what happens to earlier results."""
 
 import re
+import subprocess
+import time
 import unittest
 from xml.etree import ElementTree
 
 import support
-from fdm_support import MODELS, ROCK, changed, launch, model_text, read_traces, small_model
+from fdm_support import (
+    MODELS,
+    ROCK,
+    changed,
+    launch,
+    model_text,
+    read_traces,
+    small_model,
+    write_model,
+)
 
 MODEL = small_model(duration=0.1)
 
@@ -25,7 +36,7 @@ class Models(unittest.TestCase):
         directory = support.new_directory()
         result = support.run_job(2, "fdm-seismology", "-d", "opencl", cwd=directory)
         self.assertEqual(result.stderr, "")
-        traces = read_traces(directory / "fdm-example.out")
+        traces = read_traces(directory / "fdm-example")
         self.assertEqual(len(traces), 1 + 3 * 4)
         self.assertTrue(all(1e-5 < max(map(abs, traces[f"A{n}.Z"])) < 1 for n in range(1, 5)))
         support.run_job(2, "fdm-seismology", "-d", "opencl", "--stop-at", 1, cwd=directory)
@@ -44,11 +55,18 @@ class Models(unittest.TestCase):
         typed = "\ufeff# a model\r\n" + "".join(f"  {line}\t; a note\r\n\r\n" for line in lines)
         self.assertEqual(results_of(typed), results_of(MODEL))
 
-    def test_a_coarse_grid_gets_one_warning(self):
-        self.assertEqual(launch(MODEL, "--check", ranks=2).stderr, "")
-        warning = launch(changed(MODEL, "source", width=0.1), "--check", ranks=2).stderr
-        self.assertEqual(len(warning.splitlines()), 1)
-        self.assertRegex(warning, r"model.ini:2: warning: only 2.8 points per wavelength at 6.9 Hz")
+    def test_each_doubt_gets_one_warning(self):
+        sound = changed(MODEL, "grid", absorbing_cells=None)
+        self.assertEqual(launch(sound, "--check", ranks=2).stderr, "")
+        for model, key, cause in (
+            (changed(sound, "source", width=0.1), "spacing", "only 2.8 points .* at 6.9 Hz"),
+            (MODEL, "absorbing cells", "with fewer than 12 absorbing cells"),
+            (changed(sound, "layer", thickness=1), "thickness", "thickness is in m"),
+            (changed(sound, "source", start=2), "start", "this source starts after the run ends"),
+        ):
+            warning = launch(model, "--check", ranks=2).stderr
+            self.assertEqual(len(warning.splitlines()), 1, warning)
+            self.assertRegex(warning, rf"model.ini:{line_of(model, key)}: warning: {cause}")
 
     def test_the_plot_has_the_traces_and_the_title_as_text(self):
         title = '<script>&"Zürich"'
@@ -98,6 +116,7 @@ class Refusals(unittest.TestCase):
 
     def test_sources_and_receivers(self):
         self.check(changed(MODEL, "source", position=(0, 0, -1)), "position", "z = -1 m, outside")
+        self.check(changed(MODEL, "source", position="1,200 700"), "position", "comma within")
         self.check(changed(MODEL, "source", moment=1e15), "[source]", "either a tensor")
         self.check(changed(MODEL, "source", function="sine"), "function", "one of gaussian")
         line = changed(MODEL, "receiver", offset=(100, 0, 0), count=9)
@@ -134,6 +153,42 @@ class EarlierResults(unittest.TestCase):
         launch(MODEL, "--overwrite", "--stop-at", 5, **options)
         self.assertIn("holds a checkpoint", launch(MODEL, status=1, **options).stderr)
         self.assertEqual(len(read_traces(directory)["time"]), 6)
+
+    def test_overwriting_removes_all_of_them_and_nothing_else(self):
+        first = small_model(0.1, **{"snapshot interval": 0.03})
+        directory = launch(first, "--checkpoint", 5, device="cuda").directory
+        own = {"notes.txt", "OBSERVED.Z.sac", "snapshot-best.vti"}
+        for name in own:
+            (directory / name).write_text("mine")
+
+        second = [*MODEL[:7], ("receiver B", {"position": (0, 0, 0)})]
+        launch(second, "--overwrite", device="cuda", directory=directory)
+        new = {"seismograms.csv", "seismograms.svg", *(f"B.{axis}.sac" for axis in "NEZ")}
+        self.assertEqual({path.name for path in directory.iterdir()}, own | new)
+
+    def test_a_restart_does_not_shorten_them(self):
+        options = {"device": "cuda", "directory": support.new_directory()}
+        launch(MODEL, "--stop-at", 5, **options)
+        launch(MODEL, "--restart", **options)
+        error = launch(MODEL, "--restart", "--stop-at", 14, status=1, **options).stderr
+        self.assertIn("up to step 15, and this run would cut them at 14", error)
+        self.assertEqual(len(read_traces(options["directory"])["time"]), 16)
+        launch(MODEL, "--restart", **options)
+
+    def test_a_run_keeps_others_out_of_its_directory(self):
+        directory = support.new_directory()
+        endless = write_model(small_model(duration=1000))
+        command = [support.BIN / "fdm-seismology", "-d", "cuda", "--checkpoint", "1", endless]
+        with subprocess.Popen([*command, "-o", directory], stdout=subprocess.DEVNULL) as first:
+            try:
+                while not (directory / "checkpoint").exists() and first.poll() is None:
+                    time.sleep(0.01)
+                second = launch(MODEL, "--overwrite", device="cuda", directory=directory, status=1)
+                self.assertIn("another run is writing", second.stderr)
+                self.assertIsNone(first.poll())
+            finally:
+                first.kill()
+        launch(MODEL, "--overwrite", device="cuda", directory=directory)
 
     def test_a_directory_that_cannot_be_made_is_found_before_the_run(self):
         blocked = support.new_directory() / "file"

@@ -22,7 +22,7 @@ MODEL = [
     ("grid", {"spacing": 100, "x": (-700, 1000), "y": (-600, 800), "z": (0, 1400)}),
     ("time", {"duration": 1.2, "step": STEP}),
     ("layer", ROCK),
-    ("source", {"position": (0, 0, 550), **FAULT, "function": "gaussian", "width": 0.1}),
+    ("source", {"position": (0, 0, 550), **FAULT, "function": "gaussian", "width": 0.1, "start": 0.0625}),
     *((f"receiver {name}", {"position": position}) for name, position in STATIONS.items()),
     ("output", {"snapshot interval": 0.2, "snapshot stride": 2}),
 ]
@@ -44,6 +44,7 @@ class Readers(unittest.TestCase):
             np.testing.assert_array_equal(trace.data, expected)
             np.testing.assert_allclose(trace.times(), self.traces["time"], rtol=1e-6)
             self.assertEqual(stats.starttime, obspy.UTCDateTime(0))
+            self.assertEqual((sac.b, sac.o), (0, 0.0625))
             self.assertEqual((sac.depmin, sac.depmax), (expected.min(), expected.max()))
             self.assertEqual((sac.user0, sac.user1, sac.user2), STATIONS[stats.station])
             self.assertEqual((stats.network, sac.kuser0), ("SY", "m/s"))

@@ -31,7 +31,7 @@ class Platforms(unittest.TestCase):
                 settings={"OCL_ICD_VENDORS": vendors, **checks},
             )
             self.assertIn("Oclgrind", result.stdout)
-            self.assertRegex(result.stderr, r"\A.*points per wavelength.*\n\Z")
+            self.assertRegex(result.stderr, r"\A.*per wavelength.*\n.*absorbing cells.*\n\Z")
 
     def test_intel_agrees_with_pocl_and_with_itself(self):
         vendors = support.BUILD / "intel-opencl" / "vendors"

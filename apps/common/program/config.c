@@ -3,6 +3,7 @@
 #include "config_contents.h"
 #include "text.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -200,11 +201,26 @@ bool config_flag(config_section_t *section, const char *key, bool fallback)
     return config_choice(section, key, names, sizeof(names) / sizeof(*names), fallback) % 2;
 }
 
+/* In "1,200 700" the comma may mark thousands or decimals. */
+static bool mixes_separators(const char *numbers)
+{
+    bool has_bare_comma = false;
+    for (const char *comma = strchr(numbers, ','); comma; comma = strchr(comma + 1, ','))
+        has_bare_comma |= comma > numbers && isdigit((unsigned char) comma[-1]) &&
+                          isdigit((unsigned char) comma[1]);
+    return has_bare_comma && strpbrk(numbers, " \t");
+}
+
 int config_numbers(config_section_t *section, const char *key, int least, int most, double *values)
 {
     const char *text = config_text(section, key, NULL);
     if (!text)
         return 0;
+    if (mixes_separators(text)) {
+        config_reject(section, key, "%s has a comma within a number: '%s'%s", key, text,
+                      hint_for(text));
+        return 0;
+    }
 
     char *copy = text_format("%s", text);
     char *rest = NULL;

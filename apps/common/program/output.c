@@ -68,8 +68,8 @@ bool output_open(output_t *output, const char *directory, const char *name)
     output->lock = open(output->partial_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
 
     if (output->lock >= 0 && is_another_runs(output))
-        fprintf(stderr, "%s: another run is writing %s; choose another directory\n",
-                program_invocation_short_name, output->path);
+        fprintf(stderr, "%s: another run is writing to %s; choose another directory\n",
+                program_invocation_short_name, directory);
     else if (output->lock < 0 || !(output->file = fopen(output->partial_path, "wb")))
         complain("write", output->path, errno);
     else
