@@ -22,7 +22,10 @@ MODEL = [
     ("grid", {"spacing": 100, "x": (-700, 1000), "y": (-600, 800), "z": (0, 1400)}),
     ("time", {"duration": 1.2, "step": STEP}),
     ("layer", ROCK),
-    ("source", {"position": (0, 0, 550), **FAULT, "function": "gaussian", "width": 0.1, "start": 0.0625}),
+    (
+        "source",
+        {"position": (0, 0, 550), **FAULT, "function": "gaussian", "width": 0.1, "start": 0.0625},
+    ),
     *((f"receiver {name}", {"position": position}) for name, position in STATIONS.items()),
     ("output", {"snapshot interval": 0.2, "snapshot stride": 2}),
 ]
