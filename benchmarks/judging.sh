@@ -32,6 +32,11 @@ print_verdicts() {
     $all_met
 }
 
+# Of the numbers on standard input, one to a line.
+median() {
+    sort -g | awk '{ v[NR] = $1 } END { print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'
+}
+
 rows() {
     grep '^[0-9]' <<<"$1"
 }

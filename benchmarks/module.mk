@@ -24,6 +24,6 @@ $(STAGE)/bin/accel_jacobi: $(JACOBI_OBJECTS)
 $(BENCHMARKS): $(STAGE)/bin/%: $(BUILD)/obj/benchmarks/%.o $(BENCHMARK_DRIVER) \
     $(APPS_COMMON_OBJECTS) $(APPS_PROGRAM_ARCHIVE) $(MPI_READY)
 	@echo "  LINK    $(@F)"
-	@$(CC) -o $@ $(filter %.o %.a,$^) $(MPI_LIBS) -ldl -pthread
+	@$(CC) -o $@ $(filter %.o,$^) $(APPS_PROGRAM_ARCHIVE) $(MPI_LIBS) -ldl -pthread
 
 ALL_TARGETS += $(BENCHMARKS)

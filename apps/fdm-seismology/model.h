@@ -4,6 +4,7 @@
 
 #include "box.h"
 #include "config.h"
+#include "layout.h"
 #include "time_function.h"
 
 enum {

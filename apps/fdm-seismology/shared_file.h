@@ -7,6 +7,7 @@
 
 #include "box.h"
 #include "device.h"
+#include "layout.h"
 
 struct shared_file {
     MPI_File handle;

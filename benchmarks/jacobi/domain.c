@@ -153,8 +153,8 @@ static struct box peel(const struct domain *domain, struct box *edges, int *edge
     *edge_count = 0;
     for (int side = 0; side < SIDES && box_cells(rest) > 0; side++) {
         if (domain->neighbours[side] != MPI_PROC_NULL) {
-            edges[(*edge_count)++] = box_edge(rest, side);
-            rest = box_without_edge(rest, side);
+            edges[(*edge_count)++] = box_edge(rest, side, 1);
+            rest = box_without_edge(rest, side, 1);
         }
     }
     return rest;

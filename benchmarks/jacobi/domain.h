@@ -2,7 +2,7 @@
 #ifndef BENCHMARKS_JACOBI_DOMAIN_H
 #define BENCHMARKS_JACOBI_DOMAIN_H
 
-#include "box.h"
+#include "array.h"
 #include "device_kernel.h"
 
 /* All boxes are in the coordinates of the whole grid. */

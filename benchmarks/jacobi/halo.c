@@ -20,7 +20,7 @@ static bool touches_another_rank(const struct domain *domain, struct box box, in
 {
     int axis = side / 2;
     return domain->neighbours[side] != MPI_PROC_NULL &&
-           box_edge(box, side).start[axis] == box_edge(domain->block, side).start[axis];
+           box_edge(box, side, 1).start[axis] == box_edge(domain->block, side, 1).start[axis];
 }
 
 struct halo *halo_create(const struct domain *domain, struct box box)
@@ -32,8 +32,8 @@ struct halo *halo_create(const struct domain *domain, struct box box)
             continue;
         struct face *face = &halo->faces[halo->face_count++];
         face->neighbour = domain->neighbours[side];
-        face->edge = box_edge(box, side);
-        face->ghost = box_beyond(box, side);
+        face->edge = box_edge(box, side, 1);
+        face->ghost = box_beyond(box, side, 1);
         face->edge_type = subarray_type(domain->array, face->edge);
         face->ghost_type = subarray_type(domain->array, face->ghost);
         face->receive = &halo->requests[halo->request_count++];

@@ -5,7 +5,7 @@
 #ifndef BENCHMARKS_JACOBI_PROBLEM_H
 #define BENCHMARKS_JACOBI_PROBLEM_H
 
-#include "box.h"
+#include "array.h"
 
 /* It varies, so that the field never settles and a stale halo always shows. */
 float problem_source(long step);

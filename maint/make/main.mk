@@ -47,8 +47,7 @@ $(BUILD)/kernels/%.ptx: config.status
 include $(srcdir)/maint/make/mpich.mk
 include $(wildcard $(addprefix $(srcdir)/,$(addsuffix /module.mk, \
     src src/fortran apps/common apps/tools apps/episim apps/fdm-seismology benchmarks \
-    test/cuda-double test/unit test/opencl-platform test/mpi/accel test/mpich-suite \
-    test/apps/episim test/apps/fdm-seismology test)))
+    test/cuda-double test/unit test/opencl-platform test/mpi/accel test/mpich-suite test)))
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 .DEFAULT_GOAL := all

@@ -73,15 +73,6 @@ bool parse_count(const char *option, const char *text, int min, int max, int *co
     return true;
 }
 
-bool parse_real(const char *option, const char *text, double min, double max, double *value)
-{
-    char *end = NULL;
-    *value = strtod(text, &end);
-    if (end == text || *end != '\0' || !(*value >= min && *value <= max))
-        return reject("%s takes a number from %g to %g, not '%s'", option, min, max, text);
-    return true;
-}
-
 bool parse_either(const char *option, const char *text, const char *first, const char *second,
                   bool *is_second)
 {

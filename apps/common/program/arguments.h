@@ -36,7 +36,6 @@ bool parse_count(const char *option, const char *text, int min, int max, int *co
 bool parse_either(const char *option, const char *text, const char *first, const char *second,
                   bool *is_second);
 bool parse_accelerator(const char *text, device_kind_t *kind);
-bool parse_real(const char *option, const char *text, double min, double max, double *value);
 
 /* Finds an item of a list among the names, of which the NULL ones are not on offer. */
 bool find_name(const char *what, const char *const *names, int count, const char *item,

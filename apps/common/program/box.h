@@ -1,20 +1,19 @@
-/* Boxes of cells, in the coordinates of the whole grid. */
-#ifndef FDM_BOX_H
-#define FDM_BOX_H
-
-#include "layout.h"
+/* Boxes of cells. Which axis is which is the program's choice. */
+#ifndef APPS_PROGRAM_BOX_H
+#define APPS_PROGRAM_BOX_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Side 2 * axis is at the low end of that axis, and the next at its high end. */
 enum {
-    SIDES = 2 * AXES
+    BOX_AXES = 3,
+    /* Side 2 * axis is at the low end of that axis, and the next at its high end. */
+    SIDES = 2 * BOX_AXES
 };
 
 struct box {
-    int start[AXES];
-    int size[AXES];
+    int start[BOX_AXES];
+    int size[BOX_AXES];
 };
 
 size_t box_cells(struct box box);

@@ -4,12 +4,12 @@
 
 size_t box_cells(struct box box)
 {
-    return (size_t) box.size[X] * box.size[Y] * box.size[Z];
+    return (size_t) box.size[0] * box.size[1] * box.size[2];
 }
 
 bool box_contains(struct box box, const int *cell)
 {
-    for (int axis = 0; axis < AXES; axis++) {
+    for (int axis = 0; axis < BOX_AXES; axis++) {
         if (cell[axis] < box.start[axis] || cell[axis] >= box.start[axis] + box.size[axis])
             return false;
     }
@@ -19,7 +19,7 @@ bool box_contains(struct box box, const int *cell)
 struct box box_overlap(struct box first, struct box second)
 {
     struct box both;
-    for (int axis = 0; axis < AXES; axis++) {
+    for (int axis = 0; axis < BOX_AXES; axis++) {
         int end = MIN(first.start[axis] + first.size[axis], second.start[axis] + second.size[axis]);
         both.start[axis] = MAX(first.start[axis], second.start[axis]);
         both.size[axis] = MAX(end - both.start[axis], 0);
