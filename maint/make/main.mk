@@ -47,7 +47,8 @@ $(BUILD)/kernels/%.ptx: config.status
 include $(srcdir)/maint/make/mpich.mk
 include $(wildcard $(addprefix $(srcdir)/,$(addsuffix /module.mk, \
     src src/fortran apps/common apps/tools apps/episim apps/fdm-seismology benchmarks \
-    test/cuda-double test/unit test/opencl-platform test/mpi/accel test/mpich-suite test)))
+    test/cuda-double test/unit test/opencl-platform test/mpi/accel test/mpich-suite test \
+    python examples packaging test/external test/sanitizers)))
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 .DEFAULT_GOAL := all

@@ -86,7 +86,6 @@ $(MPICH)/staged: $(MPICH)/built
 	@ln -sfn "mpich/destdir$(prefix)" $(STAGE)
 	@rm -f $(STAGE)/lib/*.la
 	@install -m 644 $(MPICH_TREE)/src/include/mpix_stream.h $(STAGE)/include
-	@ln -sf libmpi.so.12 $(STAGE)/lib/libmpich.so.12
 	@install -D -m 644 $(MPICH_TREE)/COPYRIGHT $(STAGE)/share/doc/mpich/COPYRIGHT
 	@touch $@
 
@@ -99,6 +98,13 @@ $(MPICH)/linked: $(OUR_ARCHIVE) $(MPICH)/staged
 	@cp $(MPICH_TREE)/lib/.libs/libmpi.so.12 $(MPICH)/libmpi.new
 	@mv $(MPICH)/libmpi.new "$$(realpath $(STAGE)/lib/libmpi.so.12)"
 	@touch $@
+
+# Debian's names for the three libraries.
+DEBIAN_SONAMES := $(addprefix $(STAGE)/lib/,libmpich.so.12 libmpichfort.so.12 libmpichcxx.so.12)
+$(DEBIAN_SONAMES): $(STAGE)/lib/libmpich%: | $(MPICH)/staged
+	@ln -sf libmpi$* $@
+
+ALL_TARGETS += $(DEBIAN_SONAMES)
 
 # Unpatched MPICH with the same options: the baseline for host-only speed.
 stock: $(BUILD)/stock/bin/mpiexec
