@@ -58,14 +58,13 @@ include $(wildcard $(addprefix $(srcdir)/,$(addsuffix /module.mk, \
 everything: $(ALL_TARGETS)
 check-programs: everything $(CHECK_TARGETS)
 
-# Replacing files, not writing into them, spares the programs that are running.
 install-stage: everything
 	@echo "  INSTALL $(DESTDIR)$(prefix)"
-	@mkdir -p "$(DESTDIR)$(prefix)"
-	@cp -RP --remove-destination --preserve=timestamps $(STAGE)/. "$(DESTDIR)$(prefix)"
+	@$(srcdir)/packaging/install-stage install $(STAGE) "$(DESTDIR)$(prefix)"
 
 uninstall-stage:
-	cd $(STAGE) && find . ! -type d -exec sh -c 'cd "$$0" && rm -f "$$@"' "$(DESTDIR)$(prefix)" {} +
+	@echo "  REMOVE  $(DESTDIR)$(prefix)"
+	@$(srcdir)/packaging/install-stage uninstall $(STAGE) "$(DESTDIR)$(prefix)"
 
 clean-ours:
 	rm -rf $(addprefix $(BUILD)/,obj kernels test cuda-double)

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.16)
+project(found LANGUAGES C CXX Fortran)
+
+find_package(MPI 4.0 REQUIRED COMPONENTS C CXX Fortran)
+if(NOT MPI_Fortran_HAVE_F08_MODULE)
+  message(FATAL_ERROR "There is no mpi_f08")
+endif()
+file(WRITE ${CMAKE_BINARY_DIR}/launcher "${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
+
+add_executable(found_c found.c)
+add_executable(found_cxx found.cpp)
+add_executable(found_fort found.f90)
+target_link_libraries(found_c MPI::MPI_C)
+target_link_libraries(found_cxx MPI::MPI_CXX)
+target_link_libraries(found_fort MPI::MPI_Fortran)
