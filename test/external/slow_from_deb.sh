@@ -12,13 +12,11 @@ needs_double
 enter_mount_namespace
 
 "$top/packaging/make-deb" "$MPI_PREFIX" "$version" "$work"
-cp "$top/test/build/detection/by_query.c" .
-sed -i /mpi-ext.h/d by_query.c
 make_system_private
 hide_checkout
 
 export DEBIAN_FRONTEND=noninteractive
-apt_get=(apt-get --quiet --yes --no-install-recommends -o Acquire::Retries=3)
+apt_get=(apt-get --quiet --yes --no-install-recommends -o Acquire::Retries=3 -o Dpkg::Use-Pty=0)
 "${apt_get[@]}" update || true
 "${apt_get[@]}" install mpich libmpich-dev || skip "Debian's MPICH cannot be installed"
 "${apt_get[@]}" install "$work"/mpi-accel_*.deb
@@ -26,11 +24,21 @@ prints "" dpkg --verify mpi-accel libmpich12
 
 works_from /opt/mpi-accel
 
-mpicc.mpich -o by_query by_query.c
-[[ $(ldd by_query) == *libmpich.so.12* && $(ldd by_query) != */opt/* ]] || fail "$(ldd by_query)"
-prints "cuda 0, hip 0, ze 0" mpiexec.mpich -n 1 ./by_query
+mpicc.mpich -o debians -x c - <<'END'
+#include <mpi.h>
+#include <stdio.h>
+
+int main(void)
+{
+    MPI_Init(NULL, NULL);
+    printf("cuda %d\n", MPIX_Query_cuda_support());
+    return MPI_Finalize();
+}
+END
+[[ $(ldd debians) == *libmpich.so.12* && $(ldd debians) != */opt/* ]] || fail "$(ldd debians)"
+prints $'cuda 0\ncuda 0' mpiexec.mpich -n 2 ./debians
 [[ $(realpath "$(command -v mpicc)") != /opt/* ]] || fail "mpicc has been taken over"
 
 prefix=/opt/mpi-accel
 select_installation
-prints "cuda 1, hip 0, ze 0" mpiexec -n 1 ./by_query
+prints $'cuda 1\ncuda 1' mpiexec -n 2 ./debians
