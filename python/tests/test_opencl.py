@@ -201,6 +201,12 @@ class Collectives(unittest.TestCase):
         assert_array_equal(first.get(), expected)
         assert_array_equal(second.get(), expected)
 
+    def test_a_datatype_for_each_rank(self) -> None:
+        mine, received = on_device(values(rank, size)), blank(size)
+        blocks = ([1] * size, [4 * r for r in range(size)], [MPI.INT] * size)
+        comm.Alltoallw([buffer(mine), *blocks], [buffer(received), *blocks])
+        assert_array_equal(received.get(), [values(r, size)[rank] for r in range(size)])
+
 
 class PendingWork(unittest.TestCase):
     def write_later(self, array: Array, on: cl.CommandQueue) -> tuple[cl.UserEvent, cl.Event]:
@@ -365,6 +371,10 @@ class Refusals(unittest.TestCase):
         with self.assertRaises(MPI.Exception) as caught:
             comm.Allreduce(MPI.IN_PLACE, message(blank(SMALL)[::2]))
         self.assertEqual(caught.exception.Get_error_class(), MPI.ERR_OP)
+
+    def test_reduction_of_a_message_into_a_host_array(self) -> None:
+        with self.assertRaisesRegex(ValueError, "mismatch in send and receive MPI datatypes"):
+            comm.Allreduce(message(blank(SMALL)), np.zeros(SMALL, "i4"))
 
     def test_backward_axis_cannot_be_shared_out(self) -> None:
         with self.assertRaisesRegex(ValueError, "cannot infer count"):
