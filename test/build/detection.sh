@@ -15,7 +15,7 @@ for client in by_query by_variable; do
     "$prefix/bin/mpicxx" "${strict[@]}" -o $client -x c++ "$clients/$client.c"
 done
 # For versions of PyTorch that know only the macro.
-"$prefix/bin/mpicxx" -include mpi-ext.h -o by_forced_macro -x c++ "$clients/by_variable.c"
+"$prefix/bin/mpicxx" -DMPIX_CUDA_AWARE_SUPPORT=1 -o by_forced_macro -x c++ "$clients/by_variable.c"
 
 prints "cuda 1, hip 0, ze 0" ./by_query
 prints "cuda 1, rocm 0" ./by_macros
