@@ -31,7 +31,8 @@ static const char advice[] =
     "  for another GPU     an OpenCL loader and the GPU's platform (Debian: ocl-icd-libopencl1,\n"
     "                      and intel-opencl-icd or mesa-opencl-icd)\n"
     "  without a GPU       OpenCL on the CPU (Debian: ocl-icd-libopencl1, pocl-opencl-icd)\n"
-    "If one is installed, look at CUDA_VISIBLE_DEVICES and MPIR_CVAR_ENABLE_GPU.";
+    "If one is installed, look at CUDA_VISIBLE_DEVICES, MPIR_CVAR_ENABLE_GPU and "
+    "MPICH_GPU_SUPPORT_ENABLED.";
 
 typedef struct {
     const char *query;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* The kernel reports a bad address, where reading it ourselves would crash. */
@@ -15,4 +16,16 @@ bool host_can_read(const void *address)
     close(ends[0]);
     close(ends[1]);
     return is_readable;
+}
+
+/* After a fork, a write would give the parent a copy of the page and leave the device the old. */
+void *host_map(size_t size, int descriptor)
+{
+    const int flags = descriptor < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED | MAP_POPULATE;
+    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, descriptor, 0);
+
+    if (start == MAP_FAILED)
+        return NULL;
+    madvise(start, size, MADV_DONTFORK);
+    return start;
 }

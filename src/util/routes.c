@@ -1,5 +1,14 @@
 #include "util/routes.h"
 
+bool accel_plan_is_sound(const accel_plan_t *plan)
+{
+    for (accel_route_t route = 0; route < ACCEL_ROUTE_COUNT; route++) {
+        if (plan->obstacles[route] >= ACCEL_OBSTACLE_COUNT)
+            return false;
+    }
+    return true;
+}
+
 accel_route_t accel_plan_route(const accel_plan_t *plan)
 {
     accel_route_t route = 0;

@@ -3,6 +3,7 @@
 #ifndef UTIL_ROUTES_H
 #define UTIL_ROUTES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Best first. Both ends take part in IPC and the ring. The others go through UCX, and each end
@@ -62,6 +63,9 @@ typedef enum {
 typedef struct {
     uint8_t obstacles[ACCEL_ROUTE_COUNT];
 } accel_plan_t;
+
+/* For one from another process. */
+bool accel_plan_is_sound(const accel_plan_t *plan);
 
 /* The first without an obstacle. */
 accel_route_t accel_plan_route(const accel_plan_t *plan);

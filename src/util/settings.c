@@ -65,7 +65,7 @@ static bool parse_in_range(const char *text, size_t least, size_t most, size_t *
     return parse_number(text, number) && *number >= least && *number <= most;
 }
 
-static bool parse_switch(const char *text, bool *on)
+bool accel_setting_read_switch(const char *text, bool *on)
 {
     *on = accel_setting_is(text, "1") || accel_setting_is(text, "yes") ||
           accel_setting_is(text, "true") || accel_setting_is(text, "on");
@@ -81,13 +81,13 @@ accel_status_t accel_setting_reject(const char *name, const char *text, const ch
 
 static accel_status_t parse_routes(const accel_settings_text_t *text, accel_settings_t *parsed)
 {
-    if (!parse_switch(text->ipc, &parsed->ipc))
+    if (!accel_setting_read_switch(text->ipc, &parsed->ipc))
         return accel_setting_reject("IPC", text->ipc, "0 or 1");
-    if (!parse_switch(text->gpudirect, &parsed->gpudirect))
+    if (!accel_setting_read_switch(text->gpudirect, &parsed->gpudirect))
         return accel_setting_reject("GPUDIRECT", text->gpudirect, "0 or 1");
-    if (!parse_switch(text->ring, &parsed->ring))
+    if (!accel_setting_read_switch(text->ring, &parsed->ring))
         return accel_setting_reject("RING", text->ring, "0 or 1");
-    if (!parse_switch(text->map, &parsed->map))
+    if (!accel_setting_read_switch(text->map, &parsed->map))
         return accel_setting_reject("MAP", text->map, "0 or 1");
     if (!parse_in_range(text->ipc_cache_entries, 0, 64 * KIB, &parsed->ipc_cache_entries))
         return accel_setting_reject("IPC_CACHE_ENTRIES", text->ipc_cache_entries, "0 to 64K");
@@ -123,11 +123,11 @@ accel_status_t accel_settings_parse(const accel_settings_text_t *text, accel_set
         return accel_setting_reject("EAGER_SIZE", text->eager_size, "0 to 1G");
     if (!parse_in_range(text->num_streams, 1, 64, &num_streams))
         return accel_setting_reject("NUM_STREAMS", text->num_streams, "1 to 64");
-    if (!parse_switch(text->report, &parsed.report))
+    if (!accel_setting_read_switch(text->report, &parsed.report))
         return accel_setting_reject("REPORT", text->report, "0 or 1");
-    if (!parse_switch(text->bind, &parsed.bind))
+    if (!accel_setting_read_switch(text->bind, &parsed.bind))
         return accel_setting_reject("BIND", text->bind, "0 or 1");
-    if (!parse_switch(text->progress, &parsed.progress))
+    if (!accel_setting_read_switch(text->progress, &parsed.progress))
         return accel_setting_reject("PROGRESS", text->progress, "0 or 1");
 
     if (accel_setting_is(text->enqueue, "direct"))

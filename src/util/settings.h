@@ -49,6 +49,9 @@ accel_status_t accel_settings_parse(const accel_settings_text_t *text, accel_set
 /* Whether a tunable's text is this word, in any case and with any spaces around it. */
 bool accel_setting_is(const char *text, const char *word);
 
+/* 0 or 1, in any of the usual words. Returns false for anything else. */
+bool accel_setting_read_switch(const char *text, bool *on);
+
 /* Fails with the tunable's name (less its prefix), its value and what is allowed. */
 accel_status_t accel_setting_reject(const char *name, const char *text, const char *allowed);
 

@@ -1,5 +1,7 @@
 #include "util/shared_segment.h"
 
+#include "util/host_memory.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -53,10 +55,9 @@ static accel_status_t allocate(int descriptor, size_t size)
 static accel_status_t map(int descriptor, const shared_segment_key_t *key,
                           shared_segment_t *segment)
 {
-    void *start =
-        mmap(NULL, key->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, descriptor, 0);
+    void *start = host_map(key->size, descriptor);
 
-    if (start == MAP_FAILED)
+    if (!start)
         return failure("mapping from " DIRECTORY);
     *segment = (shared_segment_t){.start = start, .descriptor = -1, .key = *key};
     return ACCEL_OK;

@@ -15,11 +15,14 @@ typedef enum {
     ACCEL_ERR_TRANSFER,    /* a driver, the network or the peer failed */
     ACCEL_ERR_SELECTION,   /* a device query or index is wrong */
     ACCEL_ERR_LAUNCH,      /* the launcher cannot be used */
+    ACCEL_ERR_PORT,        /* another job cannot be reached */
     ACCEL_ERR_STREAM,      /* a stream, or an argument of a call about one, is wrong */
     ACCEL_ERR_REQUEST,     /* a request does not suit an enqueue call */
     ACCEL_ERR_COMM,        /* the communicator is invalid */
     ACCEL_ERR_COUNT,       /* a count is negative */
 } accel_status_t;
+
+#define ACCEL_STATUS_COUNT (ACCEL_ERR_COUNT + 1)
 
 /* Records the cause, where the failure is first seen, and yields `status`. */
 #define accel_fail(status, ...) (accel_set_cause(__VA_ARGS__), (accel_status_t) (status))

@@ -108,6 +108,13 @@ static void bounds_do_not_wrap(void **state)
     (void) state;
     assert_int_equal(layout_bounds(&up).high, INT64_MAX);
     assert_int_equal(layout_bounds(&down).low, INT64_MIN);
+
+    const layout_t element = layout_block(8);
+    layout_t list =
+        at_offsets(&element, (int64_t[]){INT64_MAX - 100, INT64_MAX - 90, INT64_MAX}, 3);
+    layout_shift(&list, 100 - INT64_MAX);
+    assert_int_equal(layout_bounds(&list).high, INT64_MAX);
+    layout_release(&list);
 }
 
 /* Random layouts */
@@ -239,6 +246,71 @@ static void any_range_of_any_layout_is_packed(void **state)
     assert_in_range(nested, 200, 4000);
 }
 
+/* From another process */
+
+static layout_t as_received(const layout_t *layout, const int64_t *words, size_t word_count)
+{
+    return (layout_t){layout->size, layout->shape,
+                      layout_list_from(words, word_count * sizeof(*words))};
+}
+
+static void assert_within_its_bounds(const layout_t *layout)
+{
+    const layout_bounds_t bounds = layout_bounds(layout);
+
+    for (uint64_t done = 0; done < layout->size;) {
+        const layout_rect_t rect = layout_rect_at(layout, done, layout->size - done);
+
+        assert_true(rect.width > 0 && rect.offset >= bounds.low);
+        assert_true(rect.offset + (int64_t) rect.width <= bounds.high);
+        done += rect.width;
+    }
+}
+
+/* Returns whether it was refused. */
+static bool try_damaged(const layout_t *layout)
+{
+    const int count = (int) layout->list->word_count;
+    const int64_t values[] = {0, -1, draw(1, count), draw(-ARENA, ARENA), INT64_C(1) << 40};
+    int64_t *words =
+        memcpy(malloc(count * sizeof(*words)), layout->list->words, count * sizeof(*words));
+
+    words[draw(0, count - 1)] = values[draw(0, COUNT_OF(values) - 1)];
+
+    layout_t damaged = as_received(layout, words, draw(0, 9) ? count : draw(0, count));
+    const bool is_taken = damaged.list && layout_is_sound(&damaged);
+    if (is_taken)
+        assert_within_its_bounds(&damaged);
+    layout_release(&damaged);
+    free(words);
+    return !is_taken;
+}
+
+static void a_list_is_taken_only_if_it_is_sound(void **state)
+{
+    int refused = 0;
+
+    (void) state;
+    for (int round = 0; round < 2000; round++) {
+        modelled_t *model = random_layout(draw(1, 8), 1);
+        const layout_list_t *list = model->layout.list;
+
+        if (list) {
+            layout_t copy = as_received(&model->layout, list->words, list->word_count);
+
+            assert_true(copy.list && layout_is_sound(&copy));
+            assert_memory_equal(&copy.list->bounds, &list->bounds,
+                                sizeof(*list) - offsetof(layout_list_t, bounds));
+            layout_release(&copy);
+            for (int i = 0; i < 20; i++)
+                refused += try_damaged(&model->layout);
+        }
+        layout_release(&model->layout);
+        free(model);
+    }
+    assert_true(refused > 1000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -249,6 +321,7 @@ int main(void)
         cmocka_unit_test(a_list_does_not_grow_with_counts),
         cmocka_unit_test(bounds_do_not_wrap),
         cmocka_unit_test(any_range_of_any_layout_is_packed),
+        cmocka_unit_test(a_list_is_taken_only_if_it_is_sound),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;

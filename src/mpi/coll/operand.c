@@ -16,6 +16,10 @@ static accel_status_t address_of_cl_mem(void **buf, intptr_t offset)
     size_t size;
     accel_status_t status = accel_opencl_address(*buf, buf, &size);
 
+    if (status == ACCEL_ERR_TRANSFER) {
+        *buf = (void *) accel_opencl_lost_address();
+        status = ACCEL_OK;
+    }
     if (status == ACCEL_OK)
         *buf = (void *) ((uintptr_t) *buf + (uintptr_t) offset);
     return status;

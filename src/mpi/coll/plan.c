@@ -4,6 +4,7 @@
 #include "mpi/coll/roles.h"
 #include "mpi/coll/stock.h"
 #include "mpi/datatype/contents.h"
+#include "mpi/spawn/mpir_accel_spawn.h"
 
 #include <sys/param.h>
 
@@ -64,7 +65,7 @@ static void order_ranks(plan_t *plan, const MPIR_Accel_coll_t *coll)
     plan->ring = accel_malloc(plan->ranks * sizeof(int));
     for (int rank = 0; rank < plan->ranks; rank++)
         plan->ring[rank] = rank;
-    if (!is_scan(plan))
+    if (!is_scan(plan) && !MPIR_Accel_spans_jobs(coll->comm))
         qsort_r(plan->ring, plan->ranks, sizeof(int), compare_by_node, coll->comm);
     for (int position = 0; position < plan->ranks; position++) {
         if (plan->ring[position] == coll->comm->rank)

@@ -21,7 +21,7 @@ int MPIR_Accel_admit(const void *buf, MPI_Aint count, MPI_Datatype datatype, int
 
     accel_status_t status = MPIR_Accel_translate(address, count, datatype);
     if (status == ACCEL_OK)
-        status = MPIR_Accel_span_of(*address, count, datatype, &span);
+        status = MPIR_Accel_span_of_message(*address, count, datatype, &span);
     return MPIR_Accel_error_code(status);
 }
 

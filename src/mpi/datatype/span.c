@@ -127,6 +127,14 @@ accel_status_t MPIR_Accel_span_of(const void *buf, MPI_Aint count, MPI_Datatype 
     return span_of(buf, count, datatype, false, span);
 }
 
+accel_status_t MPIR_Accel_span_of_message(const void *buf, MPI_Aint count, MPI_Datatype datatype,
+                                          MPIR_Accel_span_t *span)
+{
+    accel_status_t status = span_of(buf, count, datatype, false, span);
+
+    return accel_data_lose(&span->data, span->start, status);
+}
+
 accel_status_t MPIR_Accel_span_of_piece(const void *buf, MPI_Aint count, MPI_Datatype datatype,
                                         MPIR_Accel_span_t *span)
 {
@@ -146,6 +154,10 @@ accel_status_t MPIR_Accel_translate(void **buf, MPI_Aint count, MPI_Datatype dat
         return ACCEL_OK;
 
     accel_status_t status = accel_opencl_address(*buf, &start, &size);
+    if (status == ACCEL_ERR_TRANSFER) {
+        *buf = (void *) (accel_opencl_lost_address() - type_object(datatype)->true_lb);
+        return ACCEL_OK;
+    }
     if (status == ACCEL_OK)
         status = MPIR_Accel_layout_of((void *) tags.cl_offset, 1, datatype, &element);
     if (status != ACCEL_OK)

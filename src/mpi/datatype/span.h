@@ -20,9 +20,12 @@ typedef struct {
 accel_status_t MPIR_Accel_span_of(const void *buf, MPI_Aint count, MPI_Datatype datatype,
                                   MPIR_Accel_span_t *span);
 
+/* The same, but a driver's failure is put off until it is opened, since a peer may be waiting. */
+accel_status_t MPIR_Accel_span_of_message(const void *buf, MPI_Aint count, MPI_Datatype datatype,
+                                          MPIR_Accel_span_t *span);
+
 /* The same for what an algorithm makes of a buffer that has been checked and waited for (see
- * published.h). Tags are ignored, and plain bytes may run from one allocation into the next.
- * A driver's failure is put off until it is opened, since a peer may be waiting for it. */
+ * published.h). Tags are ignored, and plain bytes may run from one allocation into the next. */
 accel_status_t MPIR_Accel_span_of_piece(const void *buf, MPI_Aint count, MPI_Datatype datatype,
                                         MPIR_Accel_span_t *span);
 
@@ -31,7 +34,8 @@ accel_status_t MPIR_Accel_span_of_piece(const void *buf, MPI_Aint count, MPI_Dat
 accel_status_t MPIR_Accel_locate_element(const void *buf, struct MPIR_Datatype *type,
                                          accel_data_t *data);
 
-/* If the datatype is tagged, turns *buf from a cl_mem into an address. */
+/* If the datatype is tagged, turns *buf from a cl_mem into an address. If the driver fails, that
+ * is one which cannot be located. */
 accel_status_t MPIR_Accel_translate(void **buf, MPI_Aint count, MPI_Datatype datatype);
 
 /* An empty span is host memory. */

@@ -36,6 +36,9 @@ int MPIR_Accel_error_code(accel_status_t status)
     case ACCEL_ERR_LAUNCH:
         MPIR_ERR_SET1(mpi_errno, MPI_ERR_OTHER, "**accel_launch", "**accel_launch %s", cause);
         break;
+    case ACCEL_ERR_PORT:
+        MPIR_ERR_SET1(mpi_errno, MPI_ERR_PORT, "**accel_port", "**accel_port %s", cause);
+        break;
     case ACCEL_ERR_STREAM:
         MPIR_ERR_SET1(mpi_errno, MPI_ERR_ARG, "**accel_stream", "**accel_stream %s", cause);
         break;

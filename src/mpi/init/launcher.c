@@ -104,6 +104,17 @@ int MPIR_Accel_choose_launcher(int *rank, int *size, int *appnum, int *has_paren
     return MPIR_Accel_error_code(status);
 }
 
+void MPIR_Accel_refuse_restart(void)
+{
+    static bool has_started;
+
+    if (has_started)
+        accel_die(
+            "MPI cannot start again once it has been finalised; keep one session open, or call "
+            "MPI_Init, until the last use of MPI");
+    has_started = true;
+}
+
 int MPIR_Accel_pmix_map_nodes(int nodes[], int size, int *last_node)
 {
     return MPIR_Accel_error_code(accel_pmix_map_nodes(nodes, size, last_node));

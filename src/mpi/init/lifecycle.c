@@ -1,12 +1,12 @@
-/* Starting and stopping with MPI, and saying what is supported. */
+/* Starting and stopping with MPI. */
 
 #include "mpiimpl.h"
 
 #include "mpi/datatype/tags.h"
 #include "mpi/errhan/error_code.h"
+#include "mpi/init/environment.h"
 #include "mpi/init/report.h"
 #include "mpi/topo/selection.h"
-#include "mpi_accel.h"
 #include "util/accel/accel.h"
 
 char *MPIR_Accel_cvar_text(const char *name)
@@ -39,13 +39,18 @@ int MPIR_Accel_init(void)
         .enqueue = MPIR_Accel_cvar_text("MPIR_CVAR_ACCEL_ENQUEUE"),
         .progress = MPIR_Accel_cvar_text("MPIR_CVAR_ACCEL_PROGRESS"),
     };
+    bool is_enabled;
 
-    accel_status_t status = accel_settings_parse(&text, &accel_settings);
+    MPIR_Accel_warn_of_misspellings();
+
+    accel_status_t status = MPIR_Accel_read_enabled(&is_enabled);
+    if (status == ACCEL_OK)
+        status = accel_settings_parse(&text, &accel_settings);
     if (status == ACCEL_OK)
         status = MPIR_Accel_selection_init();
     if (status != ACCEL_OK)
         return MPIR_Accel_error_code(status);
-    accel_init(&accel_settings, MPIR_CVAR_ENABLE_GPU != 0);
+    accel_init(&accel_settings, is_enabled);
     MPIR_Accel_publish_counters();
     return MPIR_Accel_tags_init();
 }
@@ -58,38 +63,3 @@ void MPIR_Accel_finalize(void)
     MPIR_Accel_selection_finalize();
     accel_finalize();
 }
-
-/* Programs ask before MPI_Init too, when the environment has not been read yet. */
-static bool is_enabled(void)
-{
-    int enabled = 1;
-
-    if (MPIR_Errutil_is_initialized())
-        return MPIR_CVAR_ENABLE_GPU != 0;
-    MPL_env2int("MPICH_ENABLE_GPU", &enabled);
-    MPL_env2int("MPIR_PARAM_ENABLE_GPU", &enabled);
-    MPL_env2int("MPIR_CVAR_ENABLE_GPU", &enabled);
-    return enabled != 0;
-}
-
-bool MPIR_Accel_query_support(int gpu_type, int *is_supported)
-{
-    *is_supported = 0;
-    if (gpu_type != MPIX_GPU_SUPPORT_CUDA && gpu_type != MPIX_GPU_SUPPORT_OPENCL)
-        return false;
-    *is_supported =
-        is_enabled() &&
-        accel_is_supported(gpu_type == MPIX_GPU_SUPPORT_CUDA ? ACCEL_API_CUDA : ACCEL_API_OPENCL);
-    return true;
-}
-
-MPICH_API_PUBLIC int PMPIX_Query_opencl_support(void)
-{
-    int is_supported;
-
-    MPIR_Accel_query_support(MPIX_GPU_SUPPORT_OPENCL, &is_supported);
-    return is_supported;
-}
-
-MPICH_API_PUBLIC int MPIX_Query_opencl_support(void)
-    __attribute__((weak, alias("PMPIX_Query_opencl_support")));

@@ -27,6 +27,9 @@ extern MPIR_Accel_launcher_t MPIR_Accel_launcher __attribute__((visibility("hidd
 /* Sets MPIR_Accel_launcher. For PMIx it also joins the job, and sets the rest. */
 int MPIR_Accel_choose_launcher(int *rank, int *size, int *appnum, int *has_parent, char **job_name);
 
+/* Ends a process that has been finalised: MPICH would crash, and no launcher takes it back. */
+void MPIR_Accel_refuse_restart(void);
+
 int MPIR_Accel_universe_size(int *size);
 int MPIR_Accel_refuse_spawn(void);
 

@@ -15,6 +15,21 @@ bool MPIR_Accel_element_has_gaps(MPI_Datatype element)
     return type_size(element) != type_extent(element);
 }
 
+static bool is_predefined(MPI_Datatype type)
+{
+    const int index = type & 0xff;
+
+    if (!HANDLE_IS_BUILTIN(type))
+        return MPIR_DATATYPE_IS_PREDEFINED(type);
+    return index < MPIR_DATATYPE_N_BUILTIN && MPIR_Datatype_builtin[index].handle == type;
+}
+
+bool MPIR_Accel_are_operands(size_t size, MPI_Datatype element, MPI_Op op)
+{
+    return op >= MPI_MAX && op <= MPI_NO_OP && is_predefined(element) && type_size(element) > 0 &&
+           size % type_size(element) == 0;
+}
+
 static void operate(const void *in, void *inout, MPI_Aint count, MPI_Datatype element, MPI_Op op)
 {
     (*MPIR_OP_HDL_TO_FN(op))((void *) in, inout, &count, &element);

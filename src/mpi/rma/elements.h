@@ -14,6 +14,9 @@ MPI_Datatype MPIR_Accel_element_of(MPI_Datatype datatype);
 /* True of some pairs of a value and an index. */
 bool MPIR_Accel_element_has_gaps(MPI_Datatype element);
 
+/* Whether both are predefined, whatever their bits, and the size is of whole elements. */
+bool MPIR_Accel_are_operands(size_t size, MPI_Datatype element, MPI_Op op);
+
 /* For `size` bytes of packed elements on the host. */
 void MPIR_Accel_combine_packed(const void *in, void *inout, size_t size, MPI_Datatype element,
                                MPI_Op op);

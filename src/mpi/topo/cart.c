@@ -2,6 +2,7 @@
 
 #include "mpiimpl.h"
 
+#include "mpi/spawn/mpir_accel_spawn.h"
 #include "mpi/topo/mpir_accel_topo.h"
 #include "util/status.h"
 #include "util/topo/grid.h"
@@ -15,15 +16,13 @@ int MPIR_Accel_cart_rank(MPIR_Comm *comm, int ndims, const int dims[], const int
         if (dims[d] <= 0 || __builtin_mul_overflow(count, dims[d], &count))
             return comm->rank;
     }
-    if (comm->comm_kind != MPIR_COMM_KIND__INTRACOMM)
+    if (comm->comm_kind != MPIR_COMM_KIND__INTRACOMM || MPIR_Accel_spans_jobs(comm))
         return comm->rank;
 
     int *nodes = accel_malloc(count * sizeof(*nodes)),
         *cells = accel_malloc(count * sizeof(*cells));
-    for (int rank = 0; rank < count; rank++) {
+    for (int rank = 0; rank < count; rank++)
         MPID_Get_node_id(comm, rank, &nodes[rank]);
-        nodes[rank]++; /* it is -1 for a process of another job */
-    }
     accel_grid_map(ndims, dims, periods, nodes, cells);
 
     const int cell = cells[comm->rank];

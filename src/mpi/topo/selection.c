@@ -1,6 +1,7 @@
 #include "mpiimpl.h"
 
 #include "mpi/errhan/entry.h"
+#include "mpi/spawn/mpir_accel_spawn.h"
 #include "mpi/topo/selection.h"
 #include "util/query/query.h"
 
@@ -46,6 +47,18 @@ static int raise_on(MPI_Comm comm, const char *call, accel_status_t status)
     return leave_on(comm_ptr, call, status);
 }
 
+static bool spans_jobs(MPI_Comm comm)
+{
+    MPIR_Comm *comm_ptr;
+
+    enter();
+    MPIR_Comm_get_ptr(comm, comm_ptr);
+
+    const bool spans = MPIR_Accel_spans_jobs(comm_ptr);
+    leave(__func__, ACCEL_OK);
+    return spans;
+}
+
 /* All ranks get the first one's cause, since any of them may be the one that ends the job. */
 int MPIR_Accel_agree(const char *call, MPI_Comm comm, accel_status_t status)
 {
@@ -57,9 +70,10 @@ int MPIR_Accel_agree(const char *call, MPI_Comm comm, accel_status_t status)
     int mpi_errno = PMPI_Comm_test_inter(comm, &is_inter);
     if (mpi_errno != MPI_SUCCESS)
         return mpi_errno;
-    if (is_inter)
-        return raise_on(comm, call,
-                        accel_fail(ACCEL_ERR_SELECTION, "it takes an intracommunicator"));
+    if (is_inter || spans_jobs(comm))
+        return raise_on(
+            comm, call,
+            accel_fail(ACCEL_ERR_SELECTION, "it takes an intracommunicator within one job"));
     PMPI_Comm_rank(comm, &rank);
     mpi_errno = PMPI_Allreduce(status == ACCEL_OK ? &(int){INT_MAX} : &rank, &culprit, 1, MPI_INT,
                                MPI_MIN, comm);

@@ -138,6 +138,10 @@ void accel_init(const accel_settings_t *settings, bool enabled);
 /* Waits for copies in flight, and releases all that is still alive on the devices. */
 void accel_finalize(void);
 
+/* Whether detection is on, for the entry points that do not go through accel_locate. */
+bool accel_is_enabled(void);
+#define ACCEL_WHY_DISABLED "MPIR_CVAR_ENABLE_GPU or MPICH_GPU_SUPPORT_ENABLED is 0"
+
 /* Whether there can be no device buffer yet, although the gate is not closed: CUDA has not
  * been loaded, or not started. Far cheaper than locating an address. */
 bool accel_is_dormant(void);
@@ -235,6 +239,8 @@ accel_status_t accel_opencl_attach(void *mem, void **address);
 accel_status_t accel_opencl_detach(void *address);
 /* Retains nothing. */
 accel_status_t accel_opencl_address(void *mem, void **address, size_t *size);
+/* Stands in for one if that gave ACCEL_ERR_TRANSFER: locating it fails in the same way. */
+uintptr_t accel_opencl_lost_address(void);
 
 /* Makes OpenCL's own pointers known. SVM is detached like a buffer. */
 accel_status_t accel_opencl_attach_svm(void *context, void *address, size_t size);

@@ -63,7 +63,7 @@ accel_status_t accel_allocation_create(accel_api_t api, void *opencl_context, si
     *allocation = (accel_allocation_t){.api = api, .context = opencl_context};
     if (!accel_is_enabled())
         return accel_fail(ACCEL_ERR_UNSUPPORTED,
-                          "device memory was asked for, but MPIR_CVAR_ENABLE_GPU is 0");
+                          "device memory was asked for, but " ACCEL_WHY_DISABLED);
     return (api == ACCEL_API_CUDA ? create_in_cuda : create_in_opencl)(size, allocation);
 }
 

@@ -231,7 +231,4 @@ struct accel_backend {
 extern const accel_backend_t accel_cuda_backend;
 extern const accel_backend_t accel_opencl_backend;
 
-/* Whether detection is on, for the entry points that do not go through accel_locate. */
-bool accel_is_enabled(void);
-
 #endif

@@ -117,3 +117,17 @@ accel_obstacle_t accel_export(const accel_buffer_t *buffer, void *importer, acce
     *export = record->export;
     return ACCEL_NO_OBSTACLE;
 }
+
+bool accel_export_is_sound(const accel_export_t *export)
+{
+    return export->api < ACCEL_API_COUNT && accel_backends[export->api]->ipc &&
+           export->start < INT64_MAX && export->size < INT64_MAX - export->start;
+}
+
+bool accel_export_holds(const accel_export_t *export, const layout_t *layout)
+{
+    const layout_bounds_t bounds = layout_bounds(layout);
+
+    return bounds.low >= (int64_t) export->start &&
+           bounds.high <= (int64_t) (export->start + export->size);
+}

@@ -28,6 +28,10 @@ void accel_exports_finalize(void);
 
 accel_obstacle_t accel_export(const accel_buffer_t *buffer, void *importer, accel_export_t *export);
 
+/* For one from another process. The layout's offsets are that process's addresses. */
+bool accel_export_is_sound(const accel_export_t *export);
+bool accel_export_holds(const accel_export_t *export, const layout_t *layout);
+
 /* Looks for freed allocations if it is time to. Cheap enough for every message. */
 void accel_exports_review(void);
 

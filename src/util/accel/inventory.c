@@ -56,9 +56,9 @@ static void enter(const accel_listing_t *found)
 static void survey(accel_api_t api)
 {
     accel_listings_t found = {0};
-    const accel_status_t status =
-        accel_is_enabled() ? accel_backends[api]->survey(&found)
-                           : accel_fail(ACCEL_ERR_UNSUPPORTED, "MPIR_CVAR_ENABLE_GPU is 0");
+    const accel_status_t status = accel_is_enabled()
+                                      ? accel_backends[api]->survey(&found)
+                                      : accel_fail(ACCEL_ERR_UNSUPPORTED, ACCEL_WHY_DISABLED);
 
     if (status != ACCEL_OK)
         snprintf(inventory->why_none[api], sizeof(inventory->why_none[api]), "%s", accel_cause());

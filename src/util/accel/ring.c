@@ -43,6 +43,11 @@ static size_t size_of_slots(const accel_ring_t *ring)
     return ACCEL_RING_SLOTS * ring->slot_size;
 }
 
+static size_t size_of_segment(size_t slot_size)
+{
+    return ACCEL_RING_SLOTS * (slot_size + sizeof(atomic_bool));
+}
+
 static accel_ring_t *add_ring(const shared_segment_t *segment, size_t slot_size)
 {
     accel_ring_t *ring = accel_malloc(sizeof(*ring));
@@ -81,8 +86,7 @@ static accel_obstacle_t create_own_ring(const accel_buffer_t *buffer)
         return ACCEL_OBSTACLE_NO_SHARED_MEMORY;
     if (slot_size == 0 || !pinned_pool_set_aside(accel_layer_pool(), size))
         return accel_is_parked() ? ACCEL_OBSTACLE_PARKED : ACCEL_OBSTACLE_SMALL_POOL;
-    if (create_segment_near(buffer, size + ACCEL_RING_SLOTS * sizeof(atomic_bool), &segment) !=
-        ACCEL_OK) {
+    if (create_segment_near(buffer, size_of_segment(slot_size), &segment) != ACCEL_OK) {
         accel_warn("cannot make the shared ring (%s); going on with the network route, which is "
                    "slower",
                    accel_cause());
@@ -107,6 +111,12 @@ accel_obstacle_t accel_ring_own(const accel_buffer_t *buffer, accel_ring_t **rin
 accel_ring_key_t accel_ring_key(const accel_ring_t *ring)
 {
     return (accel_ring_key_t){ring->segment.key, ring->slot_size};
+}
+
+bool accel_ring_key_is_sound(const accel_ring_key_t *key)
+{
+    return key->slot_size > 0 && key->slot_size <= UINT32_MAX &&
+           key->segment.size == size_of_segment(key->slot_size);
 }
 
 accel_obstacle_t accel_ring_open(const accel_ring_key_t *key, accel_ring_t **ring)
@@ -196,6 +206,23 @@ void accel_rings_unpin(const accel_device_t *device)
         if (ring->pinner == device)
             unpin(ring);
     }
+}
+
+static void close_now(void *closed, void *unused)
+{
+    accel_ring_t *ring = closed;
+
+    (void) unused;
+    if (ring->pinner)
+        unpin(ring);
+    SLIST_REMOVE(&rings.all, ring, accel_ring, link);
+    shared_segment_close(&ring->segment);
+    free(ring);
+}
+
+void accel_ring_close(accel_ring_t *ring)
+{
+    accel_when_unparked(close_now, ring, NULL);
 }
 
 void accel_rings_close(void)

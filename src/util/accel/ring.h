@@ -24,11 +24,14 @@ typedef struct {
     uint64_t slot_size;
 } accel_ring_key_t;
 
-/* Makes it the first time, to suit that buffer. Rings last until accel_finalize.
+/* Makes it the first time, to suit that buffer. It lasts until accel_finalize.
  * Here and below, a buffer may be NULL or closed, for host memory. */
 accel_obstacle_t accel_ring_own(const accel_buffer_t *buffer, accel_ring_t **ring);
 accel_ring_key_t accel_ring_key(const accel_ring_t *ring);
+bool accel_ring_key_is_sound(const accel_ring_key_t *key);
 accel_obstacle_t accel_ring_open(const accel_ring_key_t *key, accel_ring_t **ring);
+/* Of another process, and not in use. */
+void accel_ring_close(accel_ring_t *ring);
 
 /* Before a transfer. Pins the ring, if the buffer is on a device that can. */
 accel_obstacle_t accel_ring_prepare(accel_ring_t *ring, const accel_buffer_t *buffer);

@@ -13,8 +13,6 @@
  * arguments of a datatype's constructors and never with their counts. */
 #define MOST_SPLICED_BLOCKS 8
 
-#define NESTED_WORDS (sizeof(nested_t) / sizeof(int64_t))
-
 /* A list in the making. */
 typedef struct {
     size_t length;
@@ -140,17 +138,13 @@ static void cut_to_one_size(draft_t *draft)
 
 static void summarise(const draft_t *draft, layout_list_t *list)
 {
-    list->bounds = (layout_bounds_t){INT64_MAX, INT64_MIN};
+    layout_list_begin_summary(list);
     for (size_t entry = 0; entry < draft->length; entry++) {
         layout_t piece = is_nested(draft, entry) ? draft->nested[draft->nested_of[entry] - 1]
                                                  : layout_block(draft->sizes[entry]);
 
         layout_shift(&piece, draft->displacements[entry]);
-        layout_bounds_t bounds = layout_bounds(&piece);
-        list->bounds.low = MIN(list->bounds.low, bounds.low);
-        list->bounds.high = MAX(list->bounds.high, bounds.high);
-        list->blocks += layout_blocks(&piece);
-        list->offset_bits |= layout_offset_bits(&piece);
+        layout_list_add_to_summary(list, &piece);
     }
 }
 

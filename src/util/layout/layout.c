@@ -56,18 +56,20 @@ void layout_release(layout_t *layout)
     free(list);
 }
 
-size_t layout_list_size(const layout_list_t *list)
+void layout_list_begin_summary(layout_list_t *list)
 {
-    return sizeof(*list) + list->word_count * sizeof(*list->words);
+    list->bounds = (layout_bounds_t){INT64_MAX, INT64_MIN};
+    list->blocks = list->offset_bits = 0;
 }
 
-layout_list_t *layout_list_from(const void *bytes, size_t size)
+void layout_list_add_to_summary(layout_list_t *list, const layout_t *entry)
 {
-    layout_list_t *list = memcpy(accel_malloc(size), bytes, size);
+    const layout_bounds_t bounds = layout_bounds(entry);
 
-    list->references = 1;
-    LIST_INIT(&list->images);
-    return list;
+    list->bounds.low = MIN(list->bounds.low, bounds.low);
+    list->bounds.high = MAX(list->bounds.high, bounds.high);
+    list->blocks += layout_blocks(entry);
+    list->offset_bits |= layout_offset_bits(entry);
 }
 
 void layout_shift(layout_t *layout, int64_t bytes)
@@ -138,8 +140,11 @@ layout_bounds_t layout_bounds(const layout_t *layout)
     layout_bounds_t bounds =
         layout->list ? layout->list->bounds : (layout_bounds_t){0, clamped(shape->cell_size)};
 
-    bounds.low = clamped((__int128) bounds.low + shape->origin);
-    bounds.high = clamped((__int128) bounds.high + shape->origin);
+    /* Nobody knows how far a clamped one is from coming back. */
+    if (bounds.low != INT64_MIN)
+        bounds.low = clamped((__int128) bounds.low + shape->origin);
+    if (bounds.high != INT64_MAX)
+        bounds.high = clamped((__int128) bounds.high + shape->origin);
     for (int dim = 0; dim < rank_of(shape); dim++)
         sweep(&bounds, shape->count[dim], shape->stride[dim]);
     return bounds;

@@ -64,9 +64,17 @@ layout_t layout_join(const layout_member_t members[], size_t count);
 /* The same bytes as a list of one entry, which leaves every dimension free. */
 layout_t layout_nest(const layout_t *layout);
 
-/* A list is these many bytes, from which another process can make its own. */
-size_t layout_list_size(const layout_list_t *list);
-layout_list_t *layout_list_from(const void *bytes, size_t size);
+/* From another process */
+
+/* Makes a list from the words of that process's own, or returns NULL if they are not one. */
+layout_list_t *layout_list_from(const void *words, size_t size);
+
+/* Whether the size, the shape and the list agree. */
+bool layout_is_sound(const layout_t *layout);
+
+/* For whoever makes a list: its bounds, blocks and offset bits are those of its entries. */
+void layout_list_begin_summary(layout_list_t *list);
+void layout_list_add_to_summary(layout_list_t *list, const layout_t *entry);
 
 /* Asking. The layout must not be empty. */
 

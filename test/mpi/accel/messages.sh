@@ -39,6 +39,9 @@ bad_settings() {
     for switch in IPC GPUDIRECT RING MAP REPORT BIND; do
         refused $switch "0 or 1" 2 perhaps
     done
+    launch 1 MPICH_GPU_SUPPORT_ENABLED=perhaps variables print_pool_size
+    [ "$status" != 0 ] || fail "MPI_Init took MPICH_GPU_SUPPORT_ENABLED=perhaps"
+    expect_text 'MPICH_GPU_SUPPORT_ENABLED is "perhaps"; allowed: 0 or 1'
     refused PMI "auto, pmi1, pmix or none" pmi2
     MPIR_CVAR_ACCEL_CHUNK_SIZE=1M refused POOL_SIZE "two chunks" 2047K
 }
@@ -78,6 +81,29 @@ good_settings() {
     pool_is 68719476736 $pool=64g $chunk=1G MPIR_CVAR_ACCEL_EAGER_SIZE=1G MPIR_CVAR_ACCEL_NUM_STREAMS=64
     pool_is 33554432 MPIR_CVAR_ACCEL_IPC_CACHE_ENTRIES=64K MPIR_CVAR_ACCEL_IPC_CACHE_SIZE=1024G
     pool_is 33554432 MPIR_CVAR_ACCEL_IPC_CACHE_ENTRIES=0 MPIR_CVAR_ACCEL_IPC_CACHE_SIZE=0
+}
+
+# taken_for WRITTEN MEANT
+taken_for() {
+    succeed 2 "$1=1M" variables print_pool_size
+    expect_lines 1 '^mpi-accel'
+    expect_lines 1 "^mpi-accel: warning: ${1:0:63} is not .* the nearest is MPIR_CVAR_$2\$"
+}
+
+misspelt_settings() {
+    taken_for MPIR_CVAR_ACCEL_POOLSIZE ACCEL_POOL_SIZE
+    taken_for MPIR_CVAR_ACCEL_CHNUK_SIZE ACCEL_CHUNK_SIZE
+    taken_for MPIR_CVAR_ACCEL_IPC_CACHE ACCEL_IPC_CACHE_SIZE
+    taken_for MPIR_CVAR_ACCEL_ENABLE_GPU ENABLE_GPU
+    taken_for mpir_cvar_accel_pool_size ACCEL_POOL_SIZE
+    taken_for MPICH_ACCEL_EAGER ACCEL_EAGER_SIZE
+    taken_for "MPIR_CVAR_ACCEL_MAP$(printf 'P%.0s' {1..5000})" '.*'
+
+    succeed 1 variables print_pool_size : env MPIR_CVAR_ACCEL_RNIG=0 variables print_pool_size
+    expect_lines 1 'nearest is MPIR_CVAR_ACCEL_RING$'
+    # MPICH reads its variables under these names too.
+    pool_is 2048 MPICH_ACCEL_POOL_SIZE=2K MPIR_PARAM_ACCEL_IPC=0 MPIR_CVAR_ACCEL_MAP=0
+    expect_lines 0 '^mpi-accel'
 }
 
 pinning_warning() {

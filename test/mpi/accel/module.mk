@@ -13,6 +13,9 @@ ALL_MPI_TEST_OBJECTS := $(MPI_TEST_OBJECTS) $(MPI_HARNESS_OBJECTS) $(COLL_HARNES
 $(ALL_MPI_TEST_OBJECTS): LOCAL_CFLAGS = -I$(srcdir) $(MPI_CFLAGS) -pthread
 $(ALL_MPI_TEST_OBJECTS): | $(MPI_READY)
 
+# The one test that knows the protocol's messages.
+$(BUILD)/obj/test/mpi/accel/corrupt_peer.o: LOCAL_CFLAGS += -I$(srcdir)/src $$(cat $(MPICH)/cppflags)
+
 $(COVERAGE_WRAPPERS).c: $(srcdir)/test/mpi/accel/coverage/wrappers.py | $(MPI_READY)
 	@mkdir -p $(@D)
 	@python3 $< $(MPICH_TREE) >$@

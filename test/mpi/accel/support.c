@@ -2,7 +2,9 @@
 #include "harness/drivers.h"
 #include "harness/harness.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bool is_loaded(const char *soname)
 {
@@ -74,10 +76,47 @@ static void without_drivers(void)
     test_finalize();
 }
 
+static void check_kinds_in(MPI_Info *info, bool has_devices)
+{
+    const char *const kinds[] = {",mpi,", ",system,", ",cuda,", ",cuda:device,", ",opencl,"};
+    char value[MPI_MAX_INFO_VAL], list[MPI_MAX_INFO_VAL + 2];
+    int length = sizeof(value), is_set;
+
+    MPI_Info_get_string(*info, "mpi_memory_alloc_kinds", &length, value, &is_set);
+    CHECK(is_set);
+    snprintf(list, sizeof(list), ",%s,", value);
+    for (int i = 0; i < COUNT_OF(kinds); i++)
+        CHECK_EQ(strstr(list, kinds[i]) != NULL, i < 2 || has_devices);
+    MPI_Info_free(info);
+}
+
+static void check_memory_kinds(bool has_devices)
+{
+    MPI_File file = test_temporary_file();
+    MPI_Session session;
+    MPI_Info info;
+    MPI_Win win;
+
+    MPI_Comm_get_info(MPI_COMM_WORLD, &info);
+    check_kinds_in(&info, has_devices);
+    MPI_File_get_info(file, &info);
+    check_kinds_in(&info, has_devices);
+    MPI_File_close(&file);
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_SELF, &win);
+    MPI_Win_get_info(win, &info);
+    check_kinds_in(&info, has_devices);
+    MPI_Win_free(&win);
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Session_get_info(session, &info);
+    check_kinds_in(&info, has_devices);
+    MPI_Session_finalize(&session);
+}
+
 static void host_program_loads_no_driver(void)
 {
     test_init(MPI_THREAD_SINGLE);
     transfer_on_the_host();
+    check_memory_kinds(true);
     CHECK_EQ(tool_read("accel_pool_pinned_bytes"), 0);
     CHECK_EQ(tool_read("accel_pool_high_water_bytes"), 0);
     test_finalize();
@@ -104,7 +143,7 @@ static void check_opencl_is_refused(void)
     device_free(memory);
 }
 
-/* The test list gives rank 1 alone MPIR_CVAR_ENABLE_GPU=0. */
+/* The test list gives rank 1 alone MPIR_CVAR_ENABLE_GPU, and turns its devices off. */
 static void receiver_with_gpus_disabled(void)
 {
     if (getenv("MPIR_CVAR_ENABLE_GPU"))
@@ -129,6 +168,7 @@ static void receiver_with_gpus_disabled(void)
     }
     routes_check();
 
+    check_memory_kinds(world_rank != RECEIVER);
     if (world_rank == RECEIVER) {
         check_queries(false, false);
         CHECK_EQ(control ? control->calls(NULL) : 0, driver_calls);

@@ -6,6 +6,7 @@
 #include "mpi/errhan/error_code.h"
 #include "mpi/init/mpir_accel_launcher.h"
 #include "mpid/ch4/accel/borrow.h"
+#include "mpid/ch4/accel/jobs/outsider.h"
 #include "mpid/ch4/accel/lend.h"
 #include "mpid/ch4/accel/muster.h"
 #include "mpid/ch4/accel/recv.h"
@@ -44,6 +45,9 @@ int MPIDI_ACCEL_init(ucp_worker_h worker)
     targets_init();
     announcements_init();
     muster_init();
+    cards_init(MPIR_Process.size > 1 ? MPIR_pmi_job_id() : NULL, MPIDI_UCX_global.ctx[0].if_address,
+               MPIDI_UCX_global.ctx[0].addrname_len);
+    outsiders_init();
     return MPI_SUCCESS;
 }
 
@@ -67,13 +71,24 @@ static ucp_ep_h endpoint_of(int rank)
     return MPIDI_UCX_AV_TO_EP(&MPIDIU_get_av(0, rank), 0, 0);
 }
 
+static void nap_and_serve_peers(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    serve_peers();
+}
+
+static void part_from_other_jobs(void)
+{
+    outsiders_leave();
+    while (!outsiders_have_parted())
+        nap_and_serve_peers();
+}
+
 /* Slurm fails a PMIx fence that has waited for five minutes. So none starts until all are here. */
 static void await_stragglers(void)
 {
-    while (!muster_is_complete(MPIR_Process.rank, MPIR_Process.size, endpoint_of)) {
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
-        serve_peers();
-    }
+    while (!muster_is_complete(MPIR_Process.rank, MPIR_Process.size, endpoint_of))
+        nap_and_serve_peers();
 }
 
 /* The launcher's barrier only sleeps, so a thread waits in it while we go on serving peers. */
@@ -100,6 +115,7 @@ int MPIDI_ACCEL_quiesce(void)
 {
     while (MPIDI_ACCEL_busy > 0 || recvs_are_in_flight())
         MPIDI_ACCEL_progress(wire_worker);
+    part_from_other_jobs();
     if (MPIR_Accel_launcher == MPIR_ACCEL_PMIX)
         await_stragglers();
 
@@ -119,6 +135,8 @@ int MPIDI_ACCEL_finalize(void)
     sends_finalize();
     lending_finalize();
     offers_finalize();
+    outsiders_finalize();
+    cards_finalize();
     peers_finalize();
     return mpi_errno;
 }
@@ -279,7 +297,7 @@ static accel_status_t locate(const void *buf, MPI_Aint count, MPI_Datatype datat
 
     accel_status_t status = context & MPIR_CONTEXT_INTRA_COLL
                                 ? MPIR_Accel_span_of_piece(buf, count, datatype, span)
-                                : MPIR_Accel_span_of(buf, count, datatype, span);
+                                : MPIR_Accel_span_of_message(buf, count, datatype, span);
     span->data.is_awaited = MPIR_Accel_call_blocks;
     return status;
 }

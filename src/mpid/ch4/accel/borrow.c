@@ -32,6 +32,8 @@ static void on_list(ucp_ep_h from, wire_notice_t notice, const void *payload, si
         .peer = peer_of(from),
         .holder.list = layout_list_from(payload, size),
     };
+    wire_require(list->holder.list && list->id != 0 && !borrowed_list(list->peer, list->id),
+                 "block list");
     id_map_add(&list->peer->lists, &list->id);
     LIST_INSERT_HEAD(&borrowed_lists, list, link);
 }
@@ -127,6 +129,7 @@ static bool begin(borrowing_t *borrowing, const offer_t *offer, borrow_target_t 
         return false;
 
     const layout_t layout = {offer->terms.size, loan->shape, list};
+    wire_require(layout_is_sound(&layout) && accel_export_holds(&loan->export, &layout), "layout");
     if (!accel_import_open(offer->peer, &loan->export, &layout, target.buffer,
                            loan->may_stay_mapped, &borrowing->import, obstacle))
         return false;

@@ -16,7 +16,7 @@ static void recall_list(layout_image_t *image)
 {
     lent_list_t *lent = (lent_list_t *) image;
 
-    wire_notify(peer_ep(lent->peer), WIRE_LIST_FREED, (wire_notice_t){.id = lent->id});
+    peer_notify(lent->peer, WIRE_LIST_FREED, (wire_notice_t){.id = lent->id});
     LIST_REMOVE(image, link);
     LIST_REMOVE(lent, link);
     free(lent);
@@ -37,7 +37,8 @@ uint64_t lend_list(layout_list_t *list, peer_t *peer)
     *lent = (lent_list_t){.image.destroy = recall_list, .peer = peer, .id = notice.id};
     LIST_INSERT_HEAD(&list->images, &lent->image, link);
     LIST_INSERT_HEAD(&lent_lists, lent, link);
-    wire_send_with(peer_ep(peer), WIRE_LIST, &notice, sizeof(notice), list, layout_list_size(list));
+    wire_send_with(peer_ep(peer), WIRE_LIST, &notice, sizeof(notice), list->words,
+                   list->word_count * sizeof(*list->words));
     return notice.id;
 }
 
@@ -57,7 +58,7 @@ accel_obstacle_t lend(const accel_buffer_t *buffer, peer_t *peer, wire_loan_t *l
 
 static void revoke_export(void *peer, uint64_t id)
 {
-    wire_notify(peer_ep(peer), WIRE_FREED, (wire_notice_t){.id = id});
+    peer_notify(peer, WIRE_FREED, (wire_notice_t){.id = id});
 }
 
 void lending_init(void)

@@ -73,6 +73,18 @@ static bool awaits_ready(const offer_t *offer)
            !offer->nearby.loan.is_ready;
 }
 
+static bool is_sound(const offer_t *offer)
+{
+    const accel_plan_t *plan = &offer->terms.plan;
+    const bool lends =
+        !plan->obstacles[ACCEL_ROUTE_IPC] && offer->peer->locality != IS_THIS_PROCESS;
+
+    return accel_plan_is_sound(plan) && offer->terms.size <= INT64_MAX &&
+           (!lends || accel_export_is_sound(&offer->nearby.loan.export)) &&
+           (plan->obstacles[ACCEL_ROUTE_RING] || accel_ring_key_is_sound(&offer->nearby.ring)) &&
+           !id_map_find(&offer->peer->unready, offer->terms.send_id);
+}
+
 static ucs_status_t on_offer(void *unused, const void *header, size_t header_size, void *data,
                              size_t size, const ucp_am_recv_param_t *param)
 {
@@ -81,15 +93,19 @@ static ucs_status_t on_offer(void *unused, const void *header, size_t header_siz
     (void) unused;
     wire_read(&terms, sizeof(terms), header, header_size);
 
-    offer_t *entry = first_entry(terms.tag);
+    peer_t *peer = peer_of(param->reply_ep);
+    const ucp_tag_t key =
+        terms.tag & MPIDI_ACCEL_MARKER_BIT ? terms.tag : offer_transfer_key(peer, terms.tag);
+    offer_t *entry = first_entry(key);
     if (entry && entry->claimant)
-        remove_first_entry(terms.tag);
+        remove_first_entry(key);
     else
-        entry = append_entry(terms.tag);
+        entry = append_entry(key);
     entry->terms = terms;
-    entry->peer = peer_of(param->reply_ep);
+    entry->peer = peer;
     if (size > 0)
         wire_read(&entry->nearby, sizeof(entry->nearby), data, size);
+    wire_require(is_sound(entry), "offer");
     if (awaits_ready(entry))
         id_map_add(&entry->peer->unready, &entry->terms.send_id);
     if (entry->claimant)

@@ -20,6 +20,12 @@ typedef struct MPIDI_ACCEL_offer {
 void offers_init(void);
 void offers_finalize(void);
 
+/* A marker's tag names its sender, but a transfer's does not. This takes its place. */
+static inline ucp_tag_t offer_transfer_key(const peer_t *sender, uint64_t tag)
+{
+    return (uint64_t) sender->number << 32 | tag % MPIDI_ACCEL_MARKER_BIT;
+}
+
 /* For a receive that has matched a marker: calls recv_accept, now or on arrival. */
 void offer_claim(ucp_tag_t tag, struct recv *recv);
 

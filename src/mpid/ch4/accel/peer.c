@@ -1,6 +1,5 @@
 #include "mpid/ch4/accel/peer.h"
 
-#include "mpid/ch4/accel/wire.h"
 #include "util/accel/gate.h"
 #include "util/clock.h"
 
@@ -11,6 +10,7 @@
 #define INVITATION_SIZE ((size_t) 1 << 20)
 
 static id_map_t peers;
+static uint32_t peers_made;
 
 peer_t *peer_of(ucp_ep_h ep)
 {
@@ -20,6 +20,7 @@ peer_t *peer_of(ucp_ep_h ep)
         return peer;
     peer = accel_zalloc(sizeof(*peer));
     peer->ep = (uintptr_t) ep;
+    peer->number = peers_made++;
     peer->locality = locality_of(ep);
     TAILQ_INIT(&peer->out.sends);
     TAILQ_INIT(&peer->out.chunks);
@@ -33,12 +34,19 @@ ucp_ep_h peer_ep(const peer_t *peer)
     return (ucp_ep_h) peer->ep;
 }
 
+void peer_notify(const peer_t *peer, wire_id_t id, wire_notice_t notice)
+{
+    if (!peer->is_dismissed)
+        wire_notify(peer_ep(peer), id, notice);
+}
+
 static void free_peer(void *object)
 {
     peer_t *peer = object;
 
     task_sleep(&peer->out.task);
     task_sleep(&peer->in.task);
+    free(peer->card);
     free(peer);
 }
 

@@ -9,6 +9,7 @@
 
 #include "mpid/ch4/accel/adapter.h"
 #include "mpid/ch4/accel/task.h"
+#include "mpid/ch4/accel/wire.h"
 #include "util/accel/ring.h"
 #include "util/id_map.h"
 
@@ -41,7 +42,8 @@ typedef struct {
 } in_lane_t;
 
 typedef struct {
-    uint64_t ep; /* first, for the id_map */
+    uint64_t ep;     /* first, for the id_map */
+    uint32_t number; /* in this process */
     locality_t locality;
     out_lane_t out;
     in_lane_t in;
@@ -50,6 +52,11 @@ typedef struct {
     accel_ring_t *ring;  /* its own, once we have opened it */
     id_map_t unready;    /* its offers for which WIRE_READY may come */
     id_map_t lists;      /* of its datatypes; see borrow.c */
+
+    /* See jobs/ */
+    struct card *card;
+    struct outsider *outsider;
+    bool is_dismissed; /* we have said farewell, so it may be gone */
 } peer_t;
 
 void peers_init(void);
@@ -57,6 +64,9 @@ void peers_finalize(void);
 
 peer_t *peer_of(ucp_ep_h ep);
 ucp_ep_h peer_ep(const peer_t *peer);
+
+/* Says nothing to a peer that has been dismissed. */
+void peer_notify(const peer_t *peer, wire_id_t id, wire_notice_t notice);
 
 /* An ordinary message of `size` bytes from this endpoint went to device memory. */
 void peer_consider_inviting(ucp_ep_h ep, size_t size);

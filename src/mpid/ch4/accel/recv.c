@@ -124,8 +124,7 @@ static void answer(recv_t *recv)
         .send_id = offer->terms.send_id,
         .recv_id = recv->id,
         .accepted = recv->accepted,
-        .largest_chunk =
-            route->in_place ? SIZE_MAX : accel_chunk_size(buffer_of(recv), recv->accepted),
+        .largest_chunk = recv->largest_chunk,
         .ipc_obstacle = route->plan.obstacles[ACCEL_ROUTE_IPC],
         .ring_obstacle = route->plan.obstacles[ACCEL_ROUTE_RING],
         /* Between host buffers the handshake is a waste. */
@@ -156,6 +155,8 @@ static unsigned answer_when_ready(task_t *task)
         route_settle_ring(route, recv->offer, buffer_of(recv));
         route_begin(route, buffer_of(recv), ACCEL_TO_DEVICE, recv->accepted);
     }
+    recv->largest_chunk =
+        route->in_place ? SIZE_MAX : accel_chunk_size(buffer_of(recv), recv->accepted);
     answer(recv);
     if (is_over)
         recv_finish_offered(recv);
@@ -201,12 +202,16 @@ void recv_matched_marker(recv_t *recv, ucp_tag_t tag)
 
 static bool is_next_chunk(const recv_t *recv, const wire_chunk_t *chunk)
 {
-    return chunk->offset == recv->announced && chunk->size > 0 &&
-           chunk->size <= recv->accepted - recv->announced &&
-           (chunk->slot == ACCEL_NO_SLOT ||
-            (route_is(&recv->route, ACCEL_ROUTE_RING) && chunk->slot >= 0 &&
-             chunk->slot + accel_ring_slots_for(recv->route.ring, chunk->size) <=
-                 ACCEL_RING_SLOTS));
+    return recv->largest_chunk > 0 && chunk->offset == recv->announced && chunk->size > 0 &&
+           chunk->size <= recv->accepted - recv->announced;
+}
+
+static bool has_room_for(const recv_t *recv, const wire_chunk_t *chunk)
+{
+    if (chunk->slot == ACCEL_NO_SLOT)
+        return chunk->has_failed || chunk->size <= recv->largest_chunk;
+    return route_is(&recv->route, ACCEL_ROUTE_RING) && chunk->slot >= 0 &&
+           chunk->slot + accel_ring_slots_for(recv->route.ring, chunk->size) <= ACCEL_RING_SLOTS;
 }
 
 static ucs_status_t on_chunk(void *unused, const void *header, size_t header_size, void *data,
@@ -219,9 +224,10 @@ static ucs_status_t on_chunk(void *unused, const void *header, size_t header_siz
     wire_read(&chunk, sizeof(chunk), header, header_size);
 
     recv_t *recv = id_map_find(&in_flight, chunk.recv_id);
-    if (!recv || !is_next_chunk(recv, &chunk) || has_payload != wire_chunk_has_payload(&chunk) ||
-        (has_payload && size != chunk.size))
-        accel_die("a peer's chunk fits no receive of this process");
+    wire_require(recv && is_next_chunk(recv, &chunk) && has_room_for(recv, &chunk) &&
+                     has_payload == wire_chunk_has_payload(&chunk) &&
+                     (!has_payload || size == chunk.size),
+                 "chunk");
 
     recv->has_used_ring |= chunk.slot != ACCEL_NO_SLOT;
     recv->announced += chunk.size;

@@ -41,7 +41,8 @@ typedef struct recv {
     route_t route; /* in_place is also where a contiguous host buffer is */
     borrowing_t borrowing;
     bool has_used_ring;
-    size_t announced; /* bytes whose chunks we have heard of */
+    size_t largest_chunk; /* of the network; 0 until we have answered */
+    size_t announced;     /* bytes whose chunks we have heard of */
     size_t finished;
 
     /* Write-behind */

@@ -138,12 +138,14 @@ static ucs_status_t on_answer(void *unused, const void *header, size_t header_si
 {
     wire_answer_t answer;
 
-    (void) unused, (void) data, (void) size, (void) param;
+    (void) unused, (void) data, (void) size;
     wire_read(&answer, sizeof(answer), header, header_size);
 
     send_t *send = id_map_find(&unanswered, answer.send_id);
-    if (!send || answer.accepted > send->size || answer.largest_chunk == 0)
-        accel_die("a peer's answer fits no send of this process");
+    wire_require(send && peer_ep(send->peer) == param->reply_ep && answer.accepted <= send->size &&
+                     answer.largest_chunk > 0 && answer.ipc_obstacle < ACCEL_OBSTACLE_COUNT &&
+                     answer.ring_obstacle < ACCEL_OBSTACLE_COUNT,
+                 "answer");
     id_map_remove(&unanswered, send->id);
 
     send->is_answered = true;

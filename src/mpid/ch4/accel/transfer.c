@@ -1,11 +1,11 @@
 #include "mpid/ch4/accel/recv.h"
 #include "mpid/ch4/accel/send.h"
 
-uint64_t transfer_new_tag(void)
+uint64_t transfer_new_tag(bool is_incoming)
 {
     static uint64_t made;
 
-    return (uint64_t) own_world_rank() << 32 | made++ % MPIDI_ACCEL_MARKER_BIT;
+    return (2 * made++ + is_incoming) % MPIDI_ACCEL_MARKER_BIT;
 }
 
 void transfer_send(transfer_t *transfer, const transfer_data_t *data, peer_t *peer, uint64_t tag)
@@ -24,7 +24,7 @@ void transfer_send(transfer_t *transfer, const transfer_data_t *data, peer_t *pe
     send_offer(send, tag, false);
 }
 
-void transfer_receive(transfer_t *transfer, const transfer_data_t *data, uint64_t tag)
+void transfer_receive(transfer_t *transfer, const transfer_data_t *data, peer_t *peer, uint64_t tag)
 {
     recv_t *recv =
         recv_create(NULL, data->buffer.device ? RECV_INTO_DEVICE : RECV_INTO_HOST, data->size);
@@ -33,7 +33,7 @@ void transfer_receive(transfer_t *transfer, const transfer_data_t *data, uint64_
     recv->buffer = data->buffer;
     recv->route.in_place = data->host;
     transfer->is_under_way = true;
-    offer_claim(tag, recv);
+    offer_claim(offer_transfer_key(peer, tag), recv);
 }
 
 void transfer_end(transfer_t *transfer)

@@ -21,12 +21,14 @@ typedef struct {
     size_t size;
 } transfer_data_t;
 
-/* Differs from every marker's tag, and from that of any other transfer that is under way. */
-uint64_t transfer_new_tag(void);
+/* Differs from every marker's tag, and from that of any other transfer that is under way from
+ * the same sender to the same receiver, whichever of them made it. */
+uint64_t transfer_new_tag(bool is_incoming);
 
 /* An end that has failed takes part with a size of 0. A receive fails unless it is filled. */
 void transfer_send(transfer_t *transfer, const transfer_data_t *data, peer_t *peer, uint64_t tag);
-void transfer_receive(transfer_t *transfer, const transfer_data_t *data, uint64_t tag);
+void transfer_receive(transfer_t *transfer, const transfer_data_t *data, peer_t *peer,
+                      uint64_t tag);
 
 /* For send.c and recv.c. */
 void transfer_end(transfer_t *transfer);

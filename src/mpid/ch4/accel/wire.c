@@ -11,6 +11,7 @@
 ucp_worker_h wire_worker;
 enum wire_cuda_support wire_cuda_support;
 bool wire_is_closed;
+size_t wire_unsent;
 
 void wire_check(const char *call, ucs_status_t status)
 {
@@ -94,6 +95,7 @@ void wire_read(void *message, size_t size, const void *header, size_t header_siz
 static void free_when_sent(void *request, ucs_status_t status, void *memory)
 {
     wire_check("a send", status);
+    wire_unsent--;
     free(memory);
     ucp_request_free(request);
 }
@@ -133,6 +135,8 @@ void wire_send_with(ucp_ep_h ep, wire_id_t id, const void *message, size_t size,
     if (is_over("ucp_am_send_nbx",
                 ucp_am_send_nbx(ep, id, copy, size, copy + size, payload_size, &param)))
         free(copy);
+    else
+        wire_unsent++;
 }
 
 void wire_send(ucp_ep_h ep, wire_id_t id, const void *message, size_t size)
@@ -149,7 +153,8 @@ void wire_send_marker(ucp_ep_h ep, ucp_tag_t tag)
 {
     const ucp_request_param_t param = {.op_attr_mask = WITH_CALLBACK, .cb.send = free_when_sent};
 
-    is_over("ucp_tag_send_nbx", ucp_tag_send_nbx(ep, NULL, 0, tag, &param));
+    if (!is_over("ucp_tag_send_nbx", ucp_tag_send_nbx(ep, NULL, 0, tag, &param)))
+        wire_unsent++;
 }
 
 /* Whatever it is told, UCX takes memory for the host's if its hooks missed the allocation, as they

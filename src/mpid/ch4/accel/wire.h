@@ -38,6 +38,9 @@ typedef enum {
     WIRE_RECEIPT,
     WIRE_ANNOUNCEMENT,
     WIRE_MUSTER, /* a wire_notice_t, in MPI_Finalize */
+    /* See jobs/; each is a wire_notice_t. */
+    WIRE_CARD,
+    WIRE_FAREWELL,
 } wire_id_t;
 
 typedef struct {
@@ -116,6 +119,9 @@ extern enum wire_cuda_support {
 /* Set when the endpoints are about to go. Then nothing is sent, and no task runs. */
 extern bool wire_is_closed;
 
+/* Messages, other than chunks, that UCX has yet to get rid of. */
+extern size_t wire_unsent;
+
 void wire_open(ucp_context_h context, ucp_worker_h worker);
 
 /* Has `handler` called for each message with this id, which must start with wire_read. */
@@ -124,6 +130,14 @@ void wire_listen_for_notices(wire_id_t id, wire_notice_handler_t *handler);
 
 /* Copies out a header, which UCX does not align. */
 void wire_read(void *message, size_t size, const void *header, size_t header_size);
+
+/* Nothing from a peer is used as an index, a size or an address before it has passed this. A peer
+ * that fails it is corrupt, and no error code could say which requests have suffered. */
+static inline void wire_require(bool is_valid, const char *what)
+{
+    if (!is_valid)
+        accel_die("a peer sent an invalid %s", what);
+}
 
 /* These never call back, but a message to this process is handled before they return. */
 

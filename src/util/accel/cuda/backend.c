@@ -2,6 +2,7 @@
 
 #include "util/accel/cuda/device.h"
 #include "util/accel/order/parking.h"
+#include "util/host_memory.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -100,13 +101,29 @@ static accel_status_t open_device(accel_device_t *base)
     return status;
 }
 
-static bool is_alive(accel_device_t *base)
+static bool may_be_alive(accel_device_t *base)
 {
     cuda_device_t *device = cuda_device(base);
 
     if (device->canary && cuda_allocation_is_gone(device->canary, device->canary_id))
         device->canary = 0;
     return device->canary != 0;
+}
+
+static bool canary_answers(const cuda_device_t *device)
+{
+    unsigned long long id;
+
+    return device->canary && cuda_buffer_id(device->canary, &id) == CUDA_SUCCESS &&
+           id == device->canary_id;
+}
+
+/* Using the handles of a destroyed context is undefined, so if the driver keeps failing to say,
+ * they are left alone. */
+static bool is_alive(accel_device_t *base)
+{
+    return canary_answers(cuda_device(base)) ||
+           (may_be_alive(base) && canary_answers(cuda_device(base)));
 }
 
 static void drain_device(accel_device_t *base)
@@ -116,7 +133,7 @@ static void drain_device(accel_device_t *base)
     if (!cuda_enter_if_alive(device))
         return;
     for (unsigned i = 0; i < base->queue_count; i++)
-        cu.StreamSynchronize(device->helpers[i]);
+        cuda_drain(device->helpers[i]);
     cuda_leave();
 }
 
@@ -174,10 +191,9 @@ static void unpin_in_place(accel_device_t *base, void *host)
 
 static accel_status_t pin(accel_device_t *base, pinned_memory_t *memory)
 {
-    void *host =
-        mmap(NULL, memory->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *host = host_map(memory->size, -1);
 
-    if (host == MAP_FAILED)
+    if (!host)
         return accel_fail(ACCEL_ERR_TRANSFER, "cannot map %zu bytes", memory->size);
 
     accel_status_t status = pin_in_place(base, host, memory->size);
@@ -379,7 +395,7 @@ static accel_status_t end(accel_device_t *base, unsigned queue, accel_status_t s
     if (status == ACCEL_OK && device->batch_kind == ACCEL_BATCH_EVENT)
         status = record(device, device->helpers[queue], AFTER_OUR_COPY, event);
     if (status != ACCEL_OK)
-        cu.StreamSynchronize(device->helpers[queue]);
+        cuda_drain(device->helpers[queue]);
     else if (device->batch_kind == ACCEL_BATCH_BLOCKING)
         status = finish(base, queue);
     cuda_leave();
@@ -399,7 +415,7 @@ const accel_backend_t accel_cuda_backend = {
     .drain_device = drain_device,
     .close_device = close_device,
     .is_alive = is_alive,
-    .is_wanted = is_alive,
+    .is_wanted = may_be_alive,
     .pin = pin,
     .unpin = unpin,
     .pin_in_place = pin_in_place,

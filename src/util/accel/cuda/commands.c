@@ -2,9 +2,19 @@
 
 #include "util/accel/cuda/device.h"
 
+#include <sched.h>
 #include <sys/param.h>
 
 #define THREADS_PER_BLOCK 256
+
+CUresult cuda_drain(CUstream stream)
+{
+    const CUresult result = cu.StreamSynchronize(stream);
+
+    while (result != CUDA_SUCCESS && cu.StreamQuery(stream) == CUDA_ERROR_NOT_READY)
+        sched_yield();
+    return result;
+}
 
 /* Memory */
 
@@ -26,7 +36,7 @@ static accel_status_t upload(cuda_device_t *device, const void *contents, accel_
 
     place->allocation = address;
     status = CUDA_CALL(MemcpyHtoDAsync, address, contents, place->size, stream);
-    CUresult waited = cu.StreamSynchronize(stream);
+    CUresult waited = cuda_drain(stream);
     if (status == ACCEL_OK)
         status = cuda_status("cuStreamSynchronize", waited);
     if (status != ACCEL_OK)

@@ -35,6 +35,10 @@ accel_status_t cuda_enter(cuda_device_t *device);
 bool cuda_enter_if_alive(cuda_device_t *device);
 void cuda_leave(void);
 
+/* Waits for a helper stream, in its context. Memory is reused after this, so if one way to wait
+ * fails, it tries the other. Returns the first one's result. */
+CUresult cuda_drain(CUstream stream);
+
 void cuda_find_pci(CUdevice handle, accel_device_t *device);
 
 /* See backend.h. */

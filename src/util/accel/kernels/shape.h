@@ -35,6 +35,8 @@ typedef struct {
     int64_t list; /* its position, in the enclosing list's terms */
 } nested_t;
 
+#define NESTED_WORDS (sizeof(nested_t) / sizeof(int64_t))
+
 /* Blocks that follow each other in the packed form, and are found without a search. */
 typedef struct {
     uint64_t blocks;

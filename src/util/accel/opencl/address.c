@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <search.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -32,6 +33,8 @@ static struct {
     atomic_size_t count;
     atomic_size_t svm_count;
     unsigned next_lane;
+    range_t lost; /* stands for every cl_mem that the driver failed to describe */
+    char cause_of_loss[128];
 } ranges = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* Ranges are disjoint, so one that overlaps another compares equal to it. */
@@ -94,7 +97,7 @@ static void remember_range(range_t *range)
         accel_die("out of host memory");
     LIST_INSERT_HEAD(&ranges.all, range, link);
     ranges.count++;
-    ranges.svm_count += !range->mem;
+    ranges.svm_count += !range->mem && range != &ranges.lost;
     pthread_mutex_unlock(&ranges.lock);
     accel_gate_open();
 }
@@ -106,9 +109,13 @@ static int new_lane(void)
     return (int) (ranges.next_lane++ % INT_MAX);
 }
 
-static bool query(cl_mem mem, cl_uint what, size_t size, void *value)
+/* Does nothing after a failure. */
+static void query(cl_mem mem, cl_uint what, size_t size, void *value, accel_status_t *status)
 {
-    return cl.GetMemObjectInfo(mem, what, size, value, NULL) == CL_SUCCESS;
+    if (*status == ACCEL_OK)
+        *status =
+            opencl_answer("clGetMemObjectInfo", cl.GetMemObjectInfo(mem, what, size, value, NULL),
+                          mem, "a valid cl_mem", ACCEL_ERR_BUFFER);
 }
 
 static unsigned forbidden_by(cl_bitfield flags)
@@ -128,24 +135,35 @@ static unsigned forbidden_by(cl_bitfield flags)
 
 static accel_status_t describe(cl_mem mem, accel_place_t *place)
 {
-    cl_uint type;
-    cl_bitfield flags;
+    accel_status_t status = ACCEL_OK;
+    cl_uint type = 0;
+    cl_bitfield flags = 0;
     cl_device_id device = NULL;
 
+    query(mem, CL_MEM_TYPE, sizeof(type), &type, &status);
+    query(mem, CL_MEM_FLAGS, sizeof(flags), &flags, &status);
+    query(mem, CL_MEM_SIZE, sizeof(place->size), &place->size, &status);
     /* A buffer over the program's own memory is only as aligned as that. */
-    if (!query(mem, CL_MEM_TYPE, sizeof(type), &type) ||
-        !query(mem, CL_MEM_FLAGS, sizeof(flags), &flags) ||
-        !query(mem, CL_MEM_SIZE, sizeof(place->size), &place->size) ||
-        !query(mem, CL_MEM_HOST_PTR, sizeof(place->true_start), &place->true_start) ||
-        !query(mem, CL_MEM_CONTEXT, sizeof(cl_context), &place->context))
-        return accel_fail(ACCEL_ERR_BUFFER, "%p is not a valid cl_mem", (void *) mem);
+    query(mem, CL_MEM_HOST_PTR, sizeof(place->true_start), &place->true_start, &status);
+    query(mem, CL_MEM_CONTEXT, sizeof(cl_context), &place->context, &status);
+    if (status != ACCEL_OK)
+        return status;
     if (type != CL_MEM_OBJECT_BUFFER)
         return accel_fail(ACCEL_ERR_UNSUPPORTED, "the cl_mem is an image or a pipe, not a buffer");
 
-    accel_status_t status = opencl_first_device(place->context, &device);
+    status = opencl_first_device(place->context, &device);
     place->unit = (uintptr_t) device;
     place->forbidden |= forbidden_by(flags);
     return status;
+}
+
+/* With its guards. NULL if there is no room. */
+static void *reserve(size_t size)
+{
+    void *low = mmap(NULL, size + 2 * GUARD_SIZE, PROT_NONE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    return low == MAP_FAILED ? NULL : low;
 }
 
 static accel_status_t add_range(cl_mem mem, int lane, unsigned inherited, range_t **added)
@@ -164,9 +182,8 @@ static accel_status_t add_range(cl_mem mem, int lane, unsigned inherited, range_
     if (status != ACCEL_OK)
         return status;
 
-    size_t reserved = place.size + 2 * GUARD_SIZE;
-    void *low = mmap(NULL, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (low == MAP_FAILED)
+    void *low = reserve(place.size);
+    if (!low)
         return accel_fail(ACCEL_ERR_TRANSFER, "no address space for a cl_mem of %zu bytes",
                           place.size);
 
@@ -175,7 +192,7 @@ static accel_status_t add_range(cl_mem mem, int lane, unsigned inherited, range_
     *range = (range_t){
         .mem = (uintptr_t) mem,
         .low = (uintptr_t) low,
-        .high = (uintptr_t) low + reserved,
+        .high = place.start + place.size + GUARD_SIZE,
         .place = place,
     };
     status = OPENCL_CALL(SetMemObjectDestructorCallback, mem, forget_range, range);
@@ -192,7 +209,7 @@ accel_status_t opencl_start(void)
 {
     if (!accel_is_enabled())
         return accel_fail(ACCEL_ERR_UNSUPPORTED,
-                          "OpenCL memory was given, but MPIR_CVAR_ENABLE_GPU is 0");
+                          "OpenCL memory was given, but " ACCEL_WHY_DISABLED);
     return opencl_driver_load();
 }
 
@@ -214,7 +231,10 @@ static accel_status_t find_or_add_range(cl_mem mem, range_t **range)
         return accel_fail(ACCEL_ERR_BUFFER, "%p is an attached address, not a cl_mem",
                           (void *) mem);
 
-    query(mem, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &parent);
+    query(mem, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &parent, &status);
+    if (status != ACCEL_OK)
+        return status;
+
     range_t *family = parent ? range_of(parent, &is_address) : NULL;
     /* Intel's runtime answers nothing about a parent that the program has released. */
     if (parent && !family && add_range(parent, new_lane(), 0, &family) != ACCEL_OK)
@@ -234,6 +254,28 @@ accel_status_t accel_opencl_address(void *mem, void **address, size_t *size)
     *address = (void *) range->place.start;
     *size = range->place.size;
     return ACCEL_OK;
+}
+
+static void add_lost_range(void)
+{
+    range_t *lost = &ranges.lost;
+
+    lost->low = (uintptr_t) reserve(0);
+    lost->high = lost->low + 2 * GUARD_SIZE;
+    if (!lost->low)
+        accel_die("out of address space");
+    remember_range(lost);
+}
+
+uintptr_t accel_opencl_lost_address(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, add_lost_range);
+    pthread_mutex_lock(&ranges.lock);
+    snprintf(ranges.cause_of_loss, sizeof(ranges.cause_of_loss), "%s", accel_cause());
+    pthread_mutex_unlock(&ranges.lock);
+    return ranges.lost.low + GUARD_SIZE;
 }
 
 accel_status_t opencl_give_address(accel_place_t *place)
@@ -347,7 +389,9 @@ accel_status_t opencl_locate_range(const void *address, accel_place_t *place)
 
     pthread_mutex_lock(&ranges.lock);
     const range_t *range = range_over(address, 1);
-    if (range && range->attachments == 0 && !range->is_tagged)
+    if (range == &ranges.lost)
+        status = accel_fail(ACCEL_ERR_TRANSFER, "%s", ranges.cause_of_loss);
+    else if (range && range->attachments == 0 && !range->is_tagged)
         status = accel_fail(ACCEL_ERR_BUFFER, "%p is in a cl_mem that has been detached", address);
     else if (range)
         *place = range->place;

@@ -10,6 +10,9 @@
 /* X(name, value) */
 #define OPENCL_CONSTANTS(X)                                                                        \
     X(CL_SUCCESS, 0)                                                                               \
+    X(CL_OUT_OF_RESOURCES, -5)                                                                     \
+    X(CL_OUT_OF_HOST_MEMORY, -6)                                                                   \
+    X(CL_INVALID_VALUE, -30)                                                                       \
     X(CL_COMPLETE, 0)                                                                              \
     X(CL_FALSE, 0)                                                                                 \
     X(CL_TRUE, 1)                                                                                  \

@@ -38,10 +38,24 @@ static accel_status_t open_device(accel_device_t *device)
     return opencl_status("clCreateCommandQueue", result);
 }
 
+/* Buffers and slots are reused after this, so if one way to wait fails, it tries the other. */
+static accel_status_t finish(accel_device_t *device, unsigned queue)
+{
+    const cl_int result = cl.Finish(helpers(device)[queue]);
+    cl_event marker;
+
+    if (result != CL_SUCCESS &&
+        cl.EnqueueMarkerWithWaitList(helpers(device)[queue], 0, NULL, &marker) == CL_SUCCESS) {
+        cl.WaitForEvents(1, &marker);
+        cl.ReleaseEvent(marker);
+    }
+    return opencl_status("clFinish", result);
+}
+
 static void drain_device(accel_device_t *device)
 {
     for (unsigned i = 0; i < device->queue_count && !opencl_driver_is_gone(); i++)
-        cl.Finish(helpers(device)[i]);
+        finish(device, i);
 }
 
 static void close_device(accel_device_t *device)
@@ -94,7 +108,7 @@ static void unpin(accel_device_t *device, const pinned_memory_t *memory)
     if (opencl_driver_is_gone())
         return;
     cl.EnqueueUnmapMemObject(helpers(device)[0], memory->handle, memory->host, 0, NULL, NULL);
-    cl.Finish(helpers(device)[0]);
+    finish(device, 0);
     cl.ReleaseMemObject(memory->handle);
 }
 
@@ -117,13 +131,15 @@ static bool poll_event(accel_device_t *device, void *polled, bool wait, accel_st
     cl_event event = polled;
     cl_int state = CL_COMPLETE;
 
-    (void) device;
     if (!wait)
         cl.GetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(state), &state, NULL);
     if (state > CL_COMPLETE)
         return false;
     /* Only waiting makes the data visible. It also reports a command that failed. */
     *status = OPENCL_CALL(WaitForEvents, 1, &event);
+    /* The failure may be the wait's own, with our command still on its way. */
+    if (*status != ACCEL_OK && !accel_device_is_blocked(device))
+        drain_device(device);
     return true;
 }
 
@@ -216,11 +232,6 @@ static accel_status_t begin(accel_device_t *device, accel_batch_kind_t kind)
     return ACCEL_OK;
 }
 
-static accel_status_t finish(accel_device_t *device, unsigned queue)
-{
-    return OPENCL_CALL(Finish, helpers(device)[queue]);
-}
-
 static accel_status_t end(accel_device_t *base, unsigned queue, accel_status_t status, void **event)
 {
     const opencl_device_t *device = opencl_device(base);
@@ -232,7 +243,7 @@ static accel_status_t end(accel_device_t *base, unsigned queue, accel_status_t s
         cl.ReleaseEvent(last);
 
     if (status != ACCEL_OK)
-        cl.Finish(device->helpers[queue]);
+        finish(base, queue);
     else if (device->batch_kind == ACCEL_BATCH_BLOCKING && !device->has_read)
         status = finish(base, queue);
     return status;

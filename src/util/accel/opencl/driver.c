@@ -68,9 +68,12 @@ bool opencl_driver_is_gone(void)
 accel_status_t opencl_first_device(cl_context context, cl_device_id *device)
 {
     size_t size = 0;
+    const cl_int result =
+        context ? cl.GetContextInfo(context, CL_CONTEXT_DEVICES, 0, NULL, &size) : CL_INVALID_VALUE;
 
-    if (!context || cl.GetContextInfo(context, CL_CONTEXT_DEVICES, 0, NULL, &size) != CL_SUCCESS)
-        return accel_fail(ACCEL_ERR_ARGUMENT, "%p is not an OpenCL context", (void *) context);
+    if (result != CL_SUCCESS)
+        return opencl_answer("clGetContextInfo", result, context, "an OpenCL context",
+                             ACCEL_ERR_ARGUMENT);
 
     cl_device_id *devices = accel_zalloc(size);
     accel_status_t status =
@@ -83,11 +86,14 @@ accel_status_t opencl_first_device(cl_context context, cl_device_id *device)
 accel_status_t opencl_describe_queue(cl_command_queue queue, cl_context *context,
                                      cl_device_id *device)
 {
-    if (!queue ||
-        cl.GetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), context, NULL) ||
-        cl.GetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), device, NULL))
-        return accel_fail(ACCEL_ERR_ARGUMENT, "%p is not a command queue", (void *) queue);
-    return ACCEL_OK;
+    cl_int result =
+        queue ? cl.GetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), context, NULL)
+              : CL_INVALID_VALUE;
+
+    if (result == CL_SUCCESS)
+        result = cl.GetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), device, NULL);
+    return opencl_answer("clGetCommandQueueInfo", result, queue, "a command queue",
+                         ACCEL_ERR_ARGUMENT);
 }
 
 #define DEFINE_RELEASE(noun, function)                                                             \
@@ -111,4 +117,12 @@ accel_status_t opencl_status(const char *call, cl_int result)
     if (result == CL_SUCCESS)
         return ACCEL_OK;
     return accel_fail(ACCEL_ERR_TRANSFER, "%s returned OpenCL error %d", call, result);
+}
+
+accel_status_t opencl_answer(const char *call, cl_int result, const void *object, const char *kind,
+                             accel_status_t if_invalid)
+{
+    if (result == CL_SUCCESS || result == CL_OUT_OF_RESOURCES || result == CL_OUT_OF_HOST_MEMORY)
+        return opencl_status(call, result);
+    return accel_fail(if_invalid, "%p is not %s", object, kind);
 }

@@ -45,6 +45,10 @@ void opencl_release_program(cl_program program);
 
 /* ACCEL_OK for CL_SUCCESS; otherwise a failure that names the call and the error. */
 accel_status_t opencl_status(const char *call, cl_int result);
+/* The same for a question about an object that the program gave us. Unless the driver has run out
+ * of something, that is not a `kind`, and the failure is `if_invalid`. */
+accel_status_t opencl_answer(const char *call, cl_int result, const void *object, const char *kind,
+                             accel_status_t if_invalid);
 #define OPENCL_CALL(name, ...) opencl_status("cl" #name, cl.name(__VA_ARGS__))
 
 #endif

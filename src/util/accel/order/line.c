@@ -1,4 +1,5 @@
 #include "util/accel/order/line.h"
+#include "util/host_memory.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -16,12 +17,11 @@ struct line_table {
 
 static accel_status_t open_table(accel_device_t *device)
 {
-    void *counts =
-        mmap(NULL, COUNTS_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *counts = host_map(COUNTS_SIZE, -1);
     const accel_ordering_backend_t *ordering = device->backend->ordering;
     uintptr_t address = 0;
 
-    if (counts == MAP_FAILED)
+    if (!counts)
         return accel_fail(ACCEL_ERR_TRANSFER, "cannot map %zu bytes", COUNTS_SIZE);
 
     accel_status_t status =

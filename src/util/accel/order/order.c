@@ -85,7 +85,7 @@ accel_status_t accel_order_open(accel_api_t api, void *queue, accel_order_t **op
     accel_line_t line;
 
     if (!accel_is_enabled())
-        return accel_fail(ACCEL_ERR_UNSUPPORTED, "MPIR_CVAR_ENABLE_GPU is 0");
+        return accel_fail(ACCEL_ERR_UNSUPPORTED, ACCEL_WHY_DISABLED);
 
     accel_status_t status = place.backend->ordering->identify(queue, &place);
     if (status == ACCEL_OK)

@@ -45,7 +45,8 @@ static struct rank own_settings(void)
     int level;
     MPI_Query_thread(&level);
     bool threads = level == MPI_THREAD_MULTIPLE || environment_is("MPIR_CVAR_ASYNC_PROGRESS", "1");
-    bool detects = !environment_is("MPIR_CVAR_ENABLE_GPU", "0");
+    bool detects = !environment_is("MPIR_CVAR_ENABLE_GPU", "0") &&
+                   !environment_is("MPICH_GPU_SUPPORT_ENABLED", "0");
     const char *transports = getenv("UCX_TLS");
     size_t pool = tool_read("accel_pool_bytes");
     return (struct rank){

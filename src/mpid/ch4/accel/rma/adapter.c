@@ -32,8 +32,7 @@ window_t *window_with_id(uint64_t id)
         return window;
 
     MPIR_Win *win = MPIDIU_map_lookup(MPIDI_global.win_map, id);
-    if (win == MPIDIU_MAP_NOT_FOUND)
-        accel_die("a peer's access fits no window of this process");
+    wire_require(win != MPIDIU_MAP_NOT_FOUND, "window");
     return window_of(win);
 }
 

@@ -31,6 +31,9 @@ static ucs_status_t on_announcement(void *unused, const void *header, size_t hea
     wire_read(&message, sizeof(message), header, header_size);
 
     window_t *window = window_with_id(message.window);
+    wire_require(window->is_dynamic && window_has_rank(window, message.rank) &&
+                     (!message.is_answer || window->unanswered > 0),
+                 "announcement");
     if (message.is_answer) {
         window->unanswered--;
     } else {

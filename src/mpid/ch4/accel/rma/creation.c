@@ -8,6 +8,7 @@
 
 #include "mpi/datatype/span.h"
 #include "mpi/errhan/error_code.h"
+#include "mpi/init/mpir_accel_kinds.h"
 #include "mpi/rma/window_info.h"
 #include "mpid/ch4/accel/rma/adapter.h"
 #include "mpid/ch4/accel/rma/announce.h"
@@ -170,6 +171,8 @@ int MPIR_Accel_Win_get_info(MPIR_Win *win, MPIR_Info **info)
 {
     int mpi_errno = MPID_Win_get_info(win, info);
 
+    if (mpi_errno == MPI_SUCCESS)
+        mpi_errno = MPIR_Info_set_impl(*info, MPIR_ACCEL_KINDS_KEY, MPIR_Accel_memory_kinds());
     if (mpi_errno != MPI_SUCCESS || !MPIR_Accel_follows(win))
         return mpi_errno;
     return MPIR_Accel_describe_allocation(&window_of(win)->allocation, *info);

@@ -1,10 +1,5 @@
 #include "mpid/ch4/accel/rma/cut.h"
 
-#include "util/accel/scratch.h"
-
-/* A block of scratch memory holds a piece, and what the window had before. */
-#define LARGEST_UPDATE (ACCEL_SCRATCH_SIZE / 2)
-
 /* Handshakes and launches take as long as a device needs for a chunk of its own memory. */
 #define CHUNKS_IN_AN_UPDATE 4
 

@@ -16,6 +16,7 @@
 
 #include "mpi/rma/mpir_accel_rma.h"
 
+#include "util/accel/scratch.h"
 #include "util/layout/layout.h"
 
 /* What is done to the target's bytes. */
@@ -71,6 +72,9 @@ typedef struct {
 
 #define ORDER_SIZE(has_gaps) ((has_gaps) ? sizeof(order_t) : offsetof(order_t, shape))
 
+/* Of one from another process, but for its window, rank and layout. */
+bool order_is_sound(const order_t *order, size_t payload_size);
+
 typedef struct {
     uint64_t window;
     uint64_t tag;
@@ -87,5 +91,8 @@ typedef struct {
 
 /* The most bytes in an operand of MPI_Compare_and_swap. */
 #define LARGEST_ATOM 32
+
+/* A block of scratch memory holds a piece, and what the window had before. */
+#define LARGEST_UPDATE (ACCEL_SCRATCH_SIZE / 2)
 
 #endif

@@ -5,6 +5,7 @@
 #include "mpid/ch4/accel/rma/parcel.h"
 #include "util/counters.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -92,8 +93,8 @@ static void start_inline(origin_t *origin, piece_t *piece)
 static void start_transfers(origin_t *origin, piece_t *piece)
 {
     if (piece->result.size > 0) {
-        piece->order.result_tag = transfer_new_tag();
-        parcel_receive(&piece->result, piece->order.result_tag);
+        piece->order.result_tag = transfer_new_tag(true);
+        parcel_receive(&piece->result, origin->peer, piece->order.result_tag);
     }
     send_order(origin, piece, NULL, 0);
     if (piece->given.size > 0)
@@ -103,7 +104,7 @@ static void start_transfers(origin_t *origin, piece_t *piece)
 static void describe(origin_t *origin, const access_t *access, cut_t cut, order_t *order)
 {
     order->window = origin->window->id;
-    order->tag = order->result_tag = transfer_new_tag();
+    order->tag = order->result_tag = transfer_new_tag(false);
     order->offset = access->issued;
     order->size = cut.size;
     order->displacement = access->displacement;
@@ -274,9 +275,16 @@ static piece_t *piece_of(origin_t *origin, uint64_t tag)
 
     while (piece && piece->order.tag != tag)
         piece = TAILQ_NEXT(piece, link);
-    if (!piece)
-        accel_die("a peer's receipt fits no access of this process");
     return piece;
+}
+
+static bool fits(const receipt_t *receipt, size_t size, const piece_t *piece)
+{
+    if (!piece || !piece->is_ordered || piece->has_receipt)
+        return false;
+    if (receipt->status != ACCEL_OK)
+        return receipt->status > 0 && receipt->status < ACCEL_STATUS_COUNT && size <= INT_MAX;
+    return size == (piece->order.is_inline ? piece->result.size : 0);
 }
 
 static ucs_status_t on_receipt(void *unused, const void *header, size_t header_size, void *data,
@@ -287,9 +295,11 @@ static ucs_status_t on_receipt(void *unused, const void *header, size_t header_s
     (void) unused, (void) param;
     wire_read(&receipt, sizeof(receipt), header, header_size);
 
-    origin_t *origin = window_with_id(receipt.window)->origins[receipt.rank];
+    const window_t *window = window_with_id(receipt.window);
+    origin_t *origin = window_has_rank(window, receipt.rank) ? window->origins[receipt.rank] : NULL;
     piece_t *piece = piece_of(origin, receipt.tag);
 
+    wire_require(fits(&receipt, size, piece), "receipt");
     piece->has_receipt = true;
     if (receipt.status != ACCEL_OK) {
         failure_note(&piece->remote_failure, accel_fail(receipt.status, "at rank %d, %.*s",

@@ -69,7 +69,7 @@ void parcel_send(parcel_t *parcel, peer_t *peer, uint64_t tag)
     transfer_send(&parcel->transfer, &data, peer, tag);
 }
 
-void parcel_receive(parcel_t *parcel, uint64_t tag)
+void parcel_receive(parcel_t *parcel, peer_t *peer, uint64_t tag)
 {
     transfer_data_t data;
 
@@ -79,7 +79,7 @@ void parcel_receive(parcel_t *parcel, uint64_t tag)
         data.host = parcel->host;
         data.size = parcel->size;
     }
-    transfer_receive(&parcel->transfer, &data, tag);
+    transfer_receive(&parcel->transfer, &data, peer, tag);
 }
 
 bool parcel_test(parcel_t *parcel)

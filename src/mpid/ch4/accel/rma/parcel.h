@@ -30,7 +30,7 @@ void parcel_start_write(parcel_t *parcel, const char *bytes);
 
 /* With a size of 0, these only release the other end. */
 void parcel_send(parcel_t *parcel, peer_t *peer, uint64_t tag);
-void parcel_receive(parcel_t *parcel, uint64_t tag);
+void parcel_receive(parcel_t *parcel, peer_t *peer, uint64_t tag);
 
 /* Whether nothing is under way. May wait for a short copy. */
 bool parcel_test(parcel_t *parcel);

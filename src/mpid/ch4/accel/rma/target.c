@@ -55,6 +55,7 @@ static bool open_memory(target_t *target, job_t *job)
             target->must_poll = true;
             return false;
         }
+        wire_require(layout_is_sound(&layout), "layout");
     }
     failure_note(&job->failure,
                  order->has_failed
@@ -89,7 +90,7 @@ static bool start_receiving(target_t *target, job_t *job)
 
     job->given = parcel_for(target, job, 0);
     if (!order->is_inline)
-        parcel_receive(&job->given, order->tag);
+        parcel_receive(&job->given, target->peer, order->tag);
     else if (!has_failed(job))
         parcel_start_write(&job->given, job->payload);
     return true;
@@ -222,8 +223,10 @@ static unsigned advance(task_t *task)
 static target_t *target_for(const order_t *order)
 {
     window_t *window = window_with_id(order->window);
-    target_t **target = &window->targets[order->rank];
 
+    wire_require(window_has_rank(window, order->rank), "order");
+
+    target_t **target = &window->targets[order->rank];
     if (!*target) {
         *target = accel_malloc(sizeof(**target));
         **target = (target_t){
@@ -238,13 +241,15 @@ static ucs_status_t on_order(void *unused, const void *header, size_t header_siz
 {
     job_t *job = accel_malloc(sizeof(*job) + size);
 
-    (void) unused, (void) param;
+    (void) unused;
     *job = (job_t){.state = JOB_NEW};
     wire_read(&job->order, ORDER_SIZE(header_size == sizeof(order_t)), header, header_size);
     if (size > 0)
         memcpy(job->payload, data, size);
 
     target_t *target = target_for(&job->order);
+    wire_require(order_is_sound(&job->order, size) && peer_ep(target->peer) == param->reply_ep,
+                 "order");
     TAILQ_INSERT_TAIL(&target->jobs, job, link);
     task_wake(&target->task);
     return UCS_OK;

@@ -37,6 +37,11 @@ typedef struct window {
     failure_t exposure_failures[EPOCH_PASSIVE];
 } window_t;
 
+static inline bool window_has_rank(const window_t *window, int rank)
+{
+    return rank >= 0 && rank < window->ranks;
+}
+
 /* Takes over a window of which the adapter has set the description. */
 void window_add(window_t *window);
 /* NULL if we keep nothing for it. */
