@@ -44,7 +44,7 @@ $(BUILD)/kernels/%.ptx: config.status
 	    $(WERROR) -I$(srcdir) -I$(srcdir)/src -isystem $(BUILD)/kernels -S \
 	    -o $@ $(filter %.cl,$^),: >$@)
 
-include $(srcdir)/maint/make/mpich.mk
+include $(srcdir)/$(or $(MPICH_RULES),maint/make/mpich.mk)
 include $(wildcard $(addprefix $(srcdir)/,$(addsuffix /module.mk, \
     src src/fortran apps/common apps/tools apps/episim apps/fdm-seismology benchmarks \
     test/cuda-double test/unit test/opencl-platform test/mpi/accel test/mpich-suite test \

@@ -1,11 +1,9 @@
 # The overlay: fetch, patch, configure and build MPICH, with our objects in its libmpi.
 
-MPICH := $(BUILD)/mpich
+include $(srcdir)/maint/make/mpich-link.mk
+
 MPICH_TREE := $(MPICH)/tree
 MPICH_TARBALL := $(or $(MPICH_SOURCE),$(BUILD)/download/mpich_4.0.2.orig.tar.xz)
-
-# $(STEP) LABEL LOG COMMAND...
-STEP := $(srcdir)/maint/step
 
 # MPICH's build takes minutes, so it uses every core unless make was told otherwise.
 MPICH_MAKE = $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -16,10 +14,6 @@ MPICH_OPTIONS = --with-device=ch4:ucx --with-ucx=$(UCX_PREFIX) --with-hwloc=$(HW
     --disable-maintainer-mode --without-cuda --without-hip --without-ze \
     CC="$(CC)" CXX="$(CXX)" FC="$(FC)" CFLAGS= CXXFLAGS= \
     FFLAGS=$(FORTRAN_LENIENCY) FCFLAGS=$(FORTRAN_LENIENCY)$(if $(strip $(RUN_PATHS)), LDFLAGS="$(RUN_PATHS)")
-# Or the loader would pick the system's libraries over the ones that were asked for.
-RUN_PATHS = $(foreach dir,$(filter-out /usr,$(UCX_PREFIX) $(HWLOC_PREFIX)), \
-    $(patsubst %,-Wl$(comma)-rpath$(comma)%,$(wildcard $(dir)/lib $(dir)/lib64)))
-comma := ,
 FORTRAN_LENIENCY = $(shell $(FC) -fallow-argument-mismatch -fsyntax-only -x f95 /dev/null \
     2>/dev/null && echo -fallow-argument-mismatch)
 
@@ -35,10 +29,7 @@ OVERLAY := src/mpi/mpir_accel.h:src/include \
 OVERLAY_FILES := $(foreach entry,$(OVERLAY),$(srcdir)/$(firstword $(subst :, ,$(entry))))
 PATCHES := $(sort $(wildcard $(srcdir)/patches/*.patch))
 
-# A file that changes only when its text does, so that make can depend on a value.
-record = @mkdir -p $(@D); { $(1); } >$@.new; cmp -s $@.new $@ && rm $@.new || mv $@.new $@
-
-.PHONY: FORCE stock
+.PHONY: stock
 
 $(BUILD)/download/mpich_4.0.2.orig.tar.xz:
 	@$(STEP) "Downloading MPICH 4.0.2" $(BUILD)/log/download.log $(srcdir)/maint/fetch-mpich $@
@@ -70,11 +61,6 @@ $(MPICH)/cppflags: $(MPICH)/configured
 	    --eval='show: ; @echo $$(DEFS) $$(AM_CPPFLAGS) $$(CPPFLAGS)' \
 	    top_srcdir=$(abspath $(MPICH_TREE)) top_builddir=$(abspath $(MPICH_TREE)) | \
 	    sed 's|-I/usr/include ||g; s/-I/-isystem /g' >$@
-
-# MPICH's own value, after our archive. Libtool passes what follows -Wl, to the linker untouched.
-OUR_ARCHIVE := $(MPICH)/accel.a
-WITH_OURS = lib_libmpi_la_LIBADD='-Wl,--whole-archive,$(abspath $(OUR_ARCHIVE)),--no-whole-archive \
-    -ldl $$(external_libs) $$(pmpi_convenience_libs) $$(mpi_convenience_libs)'
 
 $(MPICH)/built: $(MPICH_HEADERS) | $(OUR_ARCHIVE)
 	+@$(STEP) "Building MPICH" $(BUILD)/log/build.log $(MPICH_MAKE) -C $(MPICH_TREE) $(WITH_OURS)
