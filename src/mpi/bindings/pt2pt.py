@@ -19,6 +19,10 @@ BLOCKING = {
 ATTACHING = {"MPI_Buffer_attach", "MPI_Buffer_detach"}
 
 
+def is_persistent(func: Function) -> bool:
+    return bool(func["name"].endswith("_init"))
+
+
 def admission(func: Function, buffer: str) -> list[str]:
     peers = {"sendbuf": ["dest"], "recvbuf": ["source"]}.get(buffer, ["dest", "source"])
     peers = [peer for peer in peers if peer in names_of(func)]
@@ -31,9 +35,10 @@ def admission(func: Function, buffer: str) -> list[str]:
         count = f"partitions > 0 ? (MPI_Aint) partitions * {count} : 0"
     datatype = companion(func, buffer, "datatype")
     address = f"{buffer}_address"
+    hook = "MPIR_Accel_admit_for_good" if is_persistent(func) else "MPIR_Accel_admit"
     return [
         f"void *{address};",
-        f"mpi_errno = MPIR_Accel_admit({buffer}, {count}, {datatype}, {peer}, &{address});",
+        f"mpi_errno = {hook}({buffer}, {count}, {datatype}, {peer}, &{address});",
         FAIL,
         f"{buffer} = {address};",
     ]
@@ -41,7 +46,7 @@ def admission(func: Function, buffer: str) -> list[str]:
 
 class PointToPoint(Chapter):
     def prepare(self, func: Function) -> None:
-        if func["name"] in ATTACHING:
+        if func["name"] in ATTACHING or is_persistent(func):
             include(func, "mpir_accel_pt2pt.h")
 
     def prologue(self, func: Function) -> list[str]:

@@ -132,6 +132,9 @@ static accel_status_t choose_view(call_t *call, int side)
 
     if (!operand_is_device(operand))
         return ACCEL_OK;
+    /* Its address may be a stand-in, beside which lies other memory. */
+    if (operand->data.is_lost)
+        return host_view_stage(view, operand, arg_of(call, side), reduces);
 
     const bool stages = is_better_staged(call, side);
     const bool adds_locally = call->coll.kind == MPIR_ACCEL_REDUCE_LOCAL && !stages;

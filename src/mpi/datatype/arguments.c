@@ -5,11 +5,12 @@
 #include "mpi/datatype/contents.h"
 #include "mpi/datatype/span.h"
 #include "mpi/errhan/error_code.h"
+#include "mpi/pt2pt/mpir_accel_pt2pt.h"
 
 bool MPIR_Accel_call_blocks;
 
-int MPIR_Accel_admit(const void *buf, MPI_Aint count, MPI_Datatype datatype, int peer,
-                     void **address)
+static int admit(const void *buf, MPI_Aint count, MPI_Datatype datatype, int peer, void **address,
+                 bool may_be_lost)
 {
     MPIR_Datatype *type = derived_type(datatype);
     MPIR_Accel_span_t span;
@@ -21,8 +22,21 @@ int MPIR_Accel_admit(const void *buf, MPI_Aint count, MPI_Datatype datatype, int
 
     accel_status_t status = MPIR_Accel_translate(address, count, datatype);
     if (status == ACCEL_OK)
-        status = MPIR_Accel_span_of_message(*address, count, datatype, &span);
+        status = may_be_lost ? MPIR_Accel_span_of_message(*address, count, datatype, &span)
+                             : MPIR_Accel_span_of(*address, count, datatype, &span);
     return MPIR_Accel_error_code(status);
+}
+
+int MPIR_Accel_admit(const void *buf, MPI_Aint count, MPI_Datatype datatype, int peer,
+                     void **address)
+{
+    return admit(buf, count, datatype, peer, address, true);
+}
+
+int MPIR_Accel_admit_for_good(const void *buf, MPI_Aint count, MPI_Datatype datatype, int peer,
+                              void **address)
+{
+    return admit(buf, count, datatype, peer, address, false);
 }
 
 int MPIR_Accel_refuse(const char *call, const void *buf)

@@ -28,9 +28,12 @@ int MPIDI_ACCEL_node_color(struct MPIR_Comm *comm, int *color);
 int MPIDI_ACCEL_get_upids(struct MPIR_Comm *comm, int **sizes, char **upids);
 int MPIDI_ACCEL_upids_to_gpids(int count, const int sizes[], const char *upids, uint64_t gpids[]);
 
-/* It has its references to the tables of its processes. */
-void MPIDI_ACCEL_comm_committed(struct MPIR_Comm *comm);
-/* No communicator has the processes of this address table any more. */
-void MPIDI_ACCEL_table_freed(int table);
+/* An intercommunicator is about to be committed with those. */
+void MPIDI_ACCEL_gpids_used(int count, const uint64_t gpids[]);
+/* A reference to this table of addresses has gone, and was not the last. */
+void MPIDI_ACCEL_table_released(int table);
+
+/* When this process's receives are over. Returns when those of the others are too. */
+int MPIDI_ACCEL_disconnect(struct MPIR_Comm *comm);
 
 #endif

@@ -141,12 +141,3 @@ int MPIR_Accel_meet(const char *ticket, int ticket_size, int tag, int timeout, u
     free(other.bytes);
     return mpi_errno;
 }
-
-bool MPIR_Accel_spans_jobs(MPIR_Comm *comm)
-{
-    int node = 0;
-
-    for (int rank = 0; rank < comm->remote_size && node >= 0; rank++)
-        MPID_Get_node_id(comm, rank, &node);
-    return node < 0;
-}

@@ -145,6 +145,43 @@ static void check_topologies(MPI_Comm all, int size)
     CHECK_EQ(sum, 1 << is_child);
     MPI_Comm_free(&part);
     CHECK_ERROR(MPIX_Accel_get_device(all, NULL, &device), MPI_ERR_ARG, "one job");
+    CHECK_ERROR(MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, all, &(void *){NULL}, &(MPI_Win){0}),
+                MPI_ERR_RMA_SHARED, "one job");
+}
+
+static int size_of(MPI_Group *group)
+{
+    int size;
+    MPI_Group_size(*group, &size);
+    MPI_Group_free(group);
+    return size;
+}
+
+/* In `joined` the parents come first. */
+static void check_groups(MPI_Comm comm, MPI_Comm joined)
+{
+    MPI_Group own, remote, all, made;
+    MPI_Comm again;
+    int ranks[2];
+
+    MPI_Comm_group(MPI_COMM_WORLD, &own);
+    MPI_Comm_remote_group(comm, &remote);
+    MPI_Comm_group(joined, &all);
+    MPI_Group_translate_ranks(remote, 2, (int[]){0, 1}, own, ranks);
+    CHECK(ranks[0] == MPI_UNDEFINED && ranks[1] == MPI_UNDEFINED);
+    MPI_Group_translate_ranks(remote, 2, (int[]){0, 1}, all, ranks);
+    CHECK(ranks[0] == (is_child ? 0 : 2) && ranks[1] == ranks[0] + 1);
+    MPI_Group_union(own, remote, &made);
+    CHECK_EQ(size_of(&made), 4);
+    MPI_Group_intersection(all, remote, &made);
+    CHECK_EQ(size_of(&made), 2);
+    MPI_Group_difference(own, remote, &made);
+    CHECK_EQ(size_of(&made), 2);
+    MPI_Comm_create_group(joined, all, TAG, &again);
+    MPI_Comm_free(&again);
+    MPI_Group_free(&all);
+    MPI_Group_free(&remote);
+    MPI_Group_free(&own);
 }
 
 static void merged(void)
@@ -163,6 +200,7 @@ static void merged(void)
     device_free(sums);
     accumulate_at_one_rank(all, rank, size);
     check_topologies(all, size);
+    check_groups(comm, joined);
 
     /* Two groups, each with processes of both jobs, meet again. */
     MPI_Comm half, halves;
@@ -239,6 +277,91 @@ static void children_come_and_go(void)
     }
     if (!is_child)
         CHECK(count_resources() < resources + (ROUNDS - WARM) / 2);
+    test_finalize();
+}
+
+/* Nothing has made UCX set the endpoints up. The first child's group outlives it. */
+static void silent_children(void)
+{
+    MPI_Comm comm = start();
+    MPI_Group groups[2];
+    int likeness;
+
+    for (int round = 0; round < (is_child ? 1 : 2); round++) {
+        int child = getpid();
+
+        if (!is_child)
+            comm = spawn(1, MPI_COMM_SELF);
+        MPI_Bcast(&child, 1, MPI_INT, is_child ? MPI_ROOT : 0, comm);
+        MPI_Comm_remote_group(comm, &groups[round]);
+        MPI_Comm_disconnect(&comm);
+        if (!is_child)
+            await_end_outside_mpi(child);
+    }
+    if (!is_child) {
+        MPI_Group_compare(groups[0], groups[1], &likeness);
+        CHECK_EQ(likeness, MPI_UNEQUAL);
+        MPI_Group_free(&groups[1]);
+    }
+    MPI_Group_free(&groups[0]);
+    test_finalize();
+}
+
+static void disconnect_with_a_freed_send(MPI_Comm comm, bool sends, int peer)
+{
+    buffer_t *buffer = buffer_create(test_device(DEVICE_HOST), LARGE);
+    MPI_Request request;
+
+    if (sends) {
+        buffer_fill(buffer, 1, LARGE);
+        MPI_Isend(BYTES_OF(buffer), peer, TAG, comm, &request);
+        MPI_Request_free(&request);
+        MPI_Comm_disconnect(&comm);
+        buffer_fill(buffer, 2, LARGE);
+    } else {
+        usleep(200 * 1000);
+        MPI_Recv(BYTES_OF(buffer), peer, TAG, comm, MPI_STATUS_IGNORE);
+        MPI_Comm_disconnect(&comm);
+        buffer_check(buffer, 1, LARGE);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    buffer_free(buffer);
+}
+
+/* The later of these are invited, and so have requests of the library's own. */
+static void send_buffered(MPI_Comm comm)
+{
+    static char room[3 * (LARGE + MPI_BSEND_OVERHEAD)];
+    buffer_t *buffer = buffer_create(test_device(is_child ? DEVICE_HOST : best_kind()), LARGE);
+
+    MPI_Buffer_attach(room, sizeof(room));
+    for (int i = 0; i < 3; i++) {
+        if (is_child)
+            MPI_Bsend(BYTES_OF(buffer), world_rank, TAG, comm);
+        else
+            MPI_Recv(BYTES_OF(buffer), world_rank, TAG, comm, MPI_STATUS_IGNORE);
+        MPI_Barrier(comm);
+    }
+    buffer_free(buffer);
+}
+
+static void disconnecting_waits(void)
+{
+    MPI_Comm comm = start_family(), within;
+
+    MPI_Comm_dup(MPI_COMM_WORLD, &within);
+    disconnect_with_a_freed_send(within, world_rank, 1 - world_rank);
+    send_buffered(comm);
+    disconnect_with_a_freed_send(comm, !is_child, world_rank);
+    test_finalize();
+}
+
+static void one_side_disconnects(void)
+{
+    MPI_Comm comm = start_family();
+
+    if (!is_child)
+        MPI_Comm_disconnect(&comm);
     test_finalize();
 }
 
@@ -350,6 +473,9 @@ static const test_case_t cases[] = {
     ONCE(merged),
     ONCE(children_come_and_go),
     ONCE(send_outlives_its_job),
+    ONCE(silent_children),
+    ONCE(disconnecting_waits),
+    ONCE(one_side_disconnects),
     ONCE(calls_that_fail),
     ONCE(server),
     ONCE(client),

@@ -6,6 +6,7 @@
 #include "mpi/errhan/error_code.h"
 #include "mpi/init/mpir_accel_launcher.h"
 #include "mpid/ch4/accel/borrow.h"
+#include "mpid/ch4/accel/jobs/disconnect.h"
 #include "mpid/ch4/accel/jobs/outsider.h"
 #include "mpid/ch4/accel/lend.h"
 #include "mpid/ch4/accel/muster.h"
@@ -48,6 +49,7 @@ int MPIDI_ACCEL_init(ucp_worker_h worker)
     cards_init(MPIR_Process.size > 1 ? MPIR_pmi_job_id() : NULL, MPIDI_UCX_global.ctx[0].if_address,
                MPIDI_UCX_global.ctx[0].addrname_len);
     outsiders_init();
+    disconnects_init();
     return MPI_SUCCESS;
 }
 
@@ -135,6 +137,7 @@ int MPIDI_ACCEL_finalize(void)
     sends_finalize();
     lending_finalize();
     offers_finalize();
+    disconnects_finalize();
     outsiders_finalize();
     cards_finalize();
     peers_finalize();
@@ -283,6 +286,12 @@ void request_complete(request_t *request)
 
     if (datatype)
         MPIR_Datatype_ptr_release(datatype);
+    /* It is kept for errors alone, and MPI_Comm_disconnect would wait for a buffered send's. */
+    if (request->kind == MPIR_REQUEST_KIND__SEND && request->status.MPI_ERROR == MPI_SUCCESS &&
+        request->comm) {
+        MPIR_Comm_release(request->comm);
+        request->comm = NULL;
+    }
     MPIDIU_request_complete(request);
 }
 

@@ -56,7 +56,8 @@ typedef struct {
     /* See jobs/ */
     struct card *card;
     struct outsider *outsider;
-    bool is_dismissed; /* we have said farewell, so it may be gone */
+    unsigned unacknowledged; /* words of disconnection */
+    bool is_dismissed;       /* we have said farewell, so it may be gone */
 } peer_t;
 
 void peers_init(void);

@@ -164,7 +164,10 @@ static ucs_status_t on_answer(void *unused, const void *header, size_t header_si
 
 accel_buffer_t *send_offered_buffer(uint64_t id)
 {
-    return &((send_t *) id_map_find(&unanswered, id))->buffer;
+    send_t *send = id_map_find(&unanswered, id);
+
+    wire_require(send, "offer");
+    return &send->buffer;
 }
 
 /* Prepares the routes that need both ends, as far as nothing stands in their way. */

@@ -40,6 +40,8 @@ typedef enum {
     WIRE_MUSTER, /* a wire_notice_t, in MPI_Finalize */
     /* See jobs/; each is a wire_notice_t. */
     WIRE_CARD,
+    WIRE_DISCONNECT,
+    WIRE_DISCONNECT_HEARD,
     WIRE_FAREWELL,
 } wire_id_t;
 

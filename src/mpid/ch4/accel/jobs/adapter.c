@@ -1,10 +1,12 @@
 /* MPICH's tables of addresses. Each outsider has one to itself, whose count of references then
- * tells when the last communicator with that process has gone. */
+ * tells when the last communicator with that process has gone. One reference stays, since groups
+ * name processes by their tables and hold none. */
 
 #include "mpidimpl.h"
 
 #include "mpi/errhan/error_code.h"
 #include "mpi/spawn/mpir_accel_spawn.h"
+#include "mpid/ch4/accel/jobs/disconnect.h"
 #include "mpid/ch4/accel/jobs/outsider.h"
 #include "mpid/ch4/accel/wire.h"
 
@@ -57,10 +59,11 @@ static accel_status_t find_process(card_t *card, uint64_t *gpid)
         return status;
     if (outsider->table == 0) {
         MPIDIU_new_avt(1, &outsider->table);
+        MPIDIU_avt_add_ref(outsider->table);
         ENDPOINT_IN(outsider->table) = peer_ep(outsider->peer);
     }
+    /* Until MPIDI_ACCEL_gpids_used, whatever becomes of older communicators. */
     MPIDIU_avt_add_ref(outsider->table);
-    outsider->holds++;
     *gpid = MPIDIU_GPID_CREATE(outsider->table, 0);
     return ACCEL_OK;
 }
@@ -81,24 +84,52 @@ int MPIDI_ACCEL_upids_to_gpids(int count, const int sizes[], const char *upids, 
     return MPIR_Accel_error_code(status);
 }
 
-void MPIDI_ACCEL_comm_committed(MPIR_Comm *comm)
+/* Nothing can happen before the communicator takes its own references, so there is no farewell. */
+void MPIDI_ACCEL_gpids_used(int count, const uint64_t gpids[])
 {
-    if (comm->comm_kind != MPIR_COMM_KIND__INTERCOMM || MPIDIU_get_n_avts() == 1)
-        return;
-    for (int rank = 0; rank < comm->remote_size; rank++) {
-        outsider_t *outsider = peer_in(comm, rank)->outsider;
+    for (int i = 0; i < count; i++) {
+        const int table = MPIDIU_GPID_GET_AVTID(gpids[i]);
+        int is_in_use;
 
-        if (outsider && outsider->holds > 0) {
-            outsider->holds--;
-            MPIDIU_avt_release_ref(outsider->table);
-        }
+        if (table != 0)
+            MPIR_Object_release_ref(MPIDIU_get_av_table(table), &is_in_use);
     }
 }
 
-void MPIDI_ACCEL_table_freed(int table)
+void MPIDI_ACCEL_table_released(int table)
 {
-    if (table != 0 && !wire_is_closed)
+    if (table != 0 && !wire_is_closed && MPIR_Object_get_ref(MPIDIU_get_av_table(table)) == 1)
         outsider_leave(peer_of(ENDPOINT_IN(table))->outsider);
+}
+
+int MPIDI_ACCEL_disconnect(MPIR_Comm *comm)
+{
+    MPIR_Errflag_t errflag = MPIR_ERR_NONE;
+    int mpi_errno = MPI_SUCCESS;
+
+    if (!MPIR_Accel_spans_jobs(comm))
+        return MPIR_Barrier(comm, &errflag);
+    for (int rank = 0; rank < comm->remote_size; rank++)
+        disconnect_begin(peer_in(comm, rank), comm->context_id);
+    for (int rank = 0; rank < comm->remote_size; rank++)
+        MPIDIU_PROGRESS_WHILE(!disconnect_test(peer_in(comm, rank), comm->recvcontext_id), 0);
+fn_fail:
+    return mpi_errno;
+}
+
+bool MPIR_Accel_spans_jobs(MPIR_Comm *comm)
+{
+    const int count = comm->remote_size + comm->local_size;
+    uint64_t gpid = 0;
+
+    if (MPIDIU_get_n_avts() == 1)
+        return false;
+    for (int i = 0; i < count && MPIDIU_GPID_GET_AVTID(gpid) == 0; i++) {
+        const bool is_remote = i < comm->remote_size;
+
+        MPID_Comm_get_lpid(comm, is_remote ? i : i - comm->remote_size, &gpid, is_remote);
+    }
+    return MPIDIU_GPID_GET_AVTID(gpid) != 0;
 }
 
 int MPIDI_ACCEL_node_color(MPIR_Comm *comm, int *color)

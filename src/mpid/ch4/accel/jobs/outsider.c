@@ -8,9 +8,14 @@
 static id_map_t by_id;
 static LIST_HEAD(, outsider) outsiders;
 
+bool outsider_has_left(const outsider_t *outsider)
+{
+    return outsider->farewell_heard == outsider->meetings;
+}
+
 static bool has_parted(const outsider_t *outsider)
 {
-    return outsider->peer->is_dismissed && outsider->farewell_heard == outsider->meetings;
+    return outsider->peer->is_dismissed && outsider_has_left(outsider);
 }
 
 static bool is_on_this_host(const card_t *card)
@@ -77,7 +82,6 @@ accel_status_t outsider_meet(card_t *card, bool may_share_node, outsider_t **out
 
 void outsider_leave(outsider_t *outsider)
 {
-    outsider->table = 0;
     peer_notify(outsider->peer, WIRE_FAREWELL, (wire_notice_t){.id = outsider->meetings});
     outsider->peer->is_dismissed = true;
     let_go_if_parted(outsider);

@@ -14,8 +14,7 @@ typedef struct outsider {
     uint64_t id; /* first, for the id_map */
     LIST_ENTRY(outsider) link;
     peer_t *peer;
-    int table;      /* of addresses, in MPICH; 0 while no communicator has it */
-    unsigned holds; /* references to that, for communicators in the making */
+    int table; /* of addresses, in MPICH */
     uint64_t meetings;
     uint64_t farewell_heard; /* for this meeting */
 } outsider_t;
@@ -28,6 +27,9 @@ accel_status_t outsider_meet(card_t *card, bool may_share_node, outsider_t **out
 
 /* No communicator has it any more. */
 void outsider_leave(outsider_t *outsider);
+
+/* Whether it has said the same of this process. */
+bool outsider_has_left(const outsider_t *outsider);
 
 /* For MPI_Finalize. */
 void outsiders_leave(void);

@@ -10,6 +10,7 @@
 #include "mpi/errhan/error_code.h"
 #include "mpi/init/mpir_accel_kinds.h"
 #include "mpi/rma/window_info.h"
+#include "mpi/spawn/mpir_accel_spawn.h"
 #include "mpid/ch4/accel/rma/adapter.h"
 #include "mpid/ch4/accel/rma/announce.h"
 
@@ -130,6 +131,11 @@ int MPIR_Accel_Win_allocate_shared(MPI_Aint size, int disp_unit, MPIR_Info *info
 {
     int mpi_errno = agree(MPIR_Accel_check_asks_for_host(info), &(bool){false}, comm);
 
+    if (mpi_errno == MPI_SUCCESS && MPIR_Accel_spans_jobs(comm)) {
+        mpi_errno = MPIR_Accel_error_code(
+            accel_fail(ACCEL_ERR_UNSUPPORTED, "only processes of one job can share a window"));
+        MPIR_ERR_SET(mpi_errno, MPI_ERR_RMA_SHARED, "**rmashared");
+    }
     if (mpi_errno != MPI_SUCCESS)
         return mpi_errno;
     return MPID_Win_allocate_shared(size, disp_unit, info, comm, baseptr, win);
