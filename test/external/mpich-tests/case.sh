@@ -9,7 +9,7 @@ here=$(dirname "$0")
 # More would swamp a small machine.
 readonly MOST_RANKS=${TEST_MOST_RANKS:-32}
 # Some known failures are hangs.
-readonly KNOWN_FAILURE_SECONDS=20
+readonly KNOWN_FAILURE_SECONDS=10
 
 # need_memory GIB
 need_memory() {
@@ -31,15 +31,19 @@ for option in "${@:5}"; do
     esac
 done
 ((ranks <= MOST_RANKS)) || skip "needs $ranks ranks, which TEST_MOST_RANKS=$ranks allows"
-[ -x "$program" ] || fail "$program was not built"
 
 says_only_no_errors() {
     [[ $(sed '/FORTRAN STOP/d; /^ *Test Passed *$/d' "$scratch/output") =~ ^\ *No\ [Ee]rrors\ *$ ]]
 }
 
-# passes_on PREFIX, by the rules of MPICH's runtests.
+# passes_on PREFIX, by the rules of MPICH's runtests, except that a hang or a crash of the launcher
+# is never the failure that a test wants.
 passes_on() {
     local status=0
+    if [ ! -x "$program" ]; then
+        echo "$program was not built"
+        return 1
+    fi
     launch "$1" "$ranks" env LD_LIBRARY_PATH="$1/lib" "${settings[@]}" \
         timeout --foreground --kill-after=5 "$seconds" \
         "$1/bin/mpiexec" -n "$ranks" "${launcher_options[@]}" "./${program##*/}" "${arguments[@]}" ||
@@ -51,7 +55,8 @@ passes_on() {
     case $verdict in
     NoErrors) ((status == 0)) && says_only_no_errors ;;
     TestStatusNoErrors) ((status != 0)) && says_only_no_errors ;;
-    TestStatus | TestErrFatal) ((status != 0)) ;;
+    TestStatus) ((status != 0)) && ! grep -q 'process manager error' "$scratch/output" ;;
+    TestErrFatal) ((status != 0)) ;;
     *) fail "resultTest=$verdict is not understood" ;;
     esac
 }

@@ -33,6 +33,8 @@ esac
 case $program in
 osu_cas_latency | osu_fop_latency) sizes=() rows=1 route=eager ;;
 osu_*barrier) sizes=() rows=1 ;;
+# It doubles the size, whatever it is told.
+osu_multi_lat) rows=19 ;;
 esac
 
 link_libraries
