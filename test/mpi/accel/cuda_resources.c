@@ -106,7 +106,10 @@ static void mappings_end_with_mpi(void)
     if (!start())
         return;
     message_t message = message_new(DEVICE_CUDA, DEVICE_CUDA, message_large_size());
-    usage_of_move(message, buffer_create(test_device(DEVICE_CUDA), message.size));
+    test_allow_leaks(true);
+    buffer_t *buffer = buffer_create(test_device(DEVICE_CUDA), message.size);
+    test_allow_leaks(false);
+    usage_of_move(message, buffer);
     CHECK_EQ(stats().ipc_mappings, world_rank == RECEIVER);
     test_finalize();
     CHECK_EQ(stats().ipc_mappings, 0);

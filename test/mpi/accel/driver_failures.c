@@ -253,7 +253,9 @@ static void sticky_error(void)
 
     message_t message = message_new(DEVICE_CUDA, DEVICE_CUDA, message_large_size());
     if (world_rank == SENDER) {
+        test_allow_leaks(true);
         buffer_t *source = message_source(message);
+        test_allow_leaks(false);
         control->fail_at("cuMemcpyDtoHAsync", 2, CUDA_ERROR_ILLEGAL_ADDRESS);
         CHECK_ERROR(MPI_Send(BYTES_OF(source), RECEIVER, TAG, MPI_COMM_WORLD), MPI_ERR_OTHER,
                     "ILLEGAL_ADDRESS");

@@ -24,8 +24,10 @@ static int make_messages(message_t messages[MAX_MESSAGES])
 
 static void send_and_forget(message_t message)
 {
+    test_allow_leaks(true);
     pending_t send = message_isend(message, RECEIVER, TAG, MPI_COMM_WORLD);
     MPI_Request_free(&send.request);
+    test_allow_leaks(false);
 }
 
 /* The sender is inside MPI_Finalize, and has still to deliver everything. */
@@ -72,7 +74,9 @@ static void freed_receives_are_filled(void)
     bool receives_here = world_rank == RECEIVER;
     for (int i = 0; i < count; i++) {
         if (receives_here) {
+            test_allow_leaks(true);
             receives[i] = message_irecv(messages[i], SENDER, TAG, MPI_COMM_WORLD);
+            test_allow_leaks(false);
             MPI_Request_free(&receives[i].request);
         } else {
             message_send(messages[i], RECEIVER, TAG, MPI_COMM_WORLD);

@@ -299,8 +299,13 @@ static void cancel(message_t message)
         MPI_Request request;
         MPI_Status status;
         int cancelled;
+        /* UCX 1.13 never finishes with the datatype of a cancelled host receive. */
+        if (message.to == DEVICE_HOST)
+            test_allow_leaks(true);
         typed_t *target = gapped_target(message);
         MPI_Irecv(ELEMENTS_OF(target), MPI_ANY_SOURCE, TAG, comms[i], &request);
+        if (message.to == DEVICE_HOST)
+            test_allow_leaks(false);
         free_type_early(target);
         MPI_Cancel(&request);
         MPI_Wait(&request, &status);

@@ -147,6 +147,10 @@ static void reset_the_device_of(int resetting_rank)
             device = NULL;
         }
     }
+    if (device) {
+        buffer_free(buffer);
+        device_close(device);
+    }
 }
 
 static void exporter_resets_its_device(void)

@@ -3,11 +3,13 @@
 #include "test/opencl-platform/faults.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #define QUERY "clGetMemObjectInfo"
 
 enum {
     BLOCK = 4 * MIB,
+    BYSTANDER = 4 * BLOCK,
     OPENCL_OUT_OF_RESOURCES = -5,
 };
 
@@ -33,17 +35,32 @@ static buffer_t *new_buffer(size_t size)
 #define CHECK_LOST(call)                                                                           \
     (faults->fail_at(QUERY, 1, OPENCL_OUT_OF_RESOURCES), CHECK_ERROR(call, MPI_ERR_OTHER, QUERY))
 
-/* First, so that the stand-in address is mapped next to the bystander. */
+/* Zeros, with no room for a mapping of the library's above them. So its next comes just below. */
+static uint8_t *map_bystander(void)
+{
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    uint8_t *bystander = mmap(NULL, BYSTANDER, PROT_READ | PROT_WRITE, flags, -1, 0), *filler;
+
+    CHECK(bystander != MAP_FAILED);
+    while ((filler = mmap(NULL, 2 * MIB, PROT_NONE, flags, -1, 0)) > bystander)
+        CHECK(filler != MAP_FAILED);
+    munmap(filler, 2 * MIB);
+    return bystander;
+}
+
+/* First, while the stand-in for a lost address has still to be mapped. */
 static void in_collectives(void)
 {
     if (!has_layer())
         return;
 
     buffer_t *all = new_buffer(2 * BLOCK), *own = buffer_create(test_device(DEVICE_HOST), BLOCK);
-    buffer_t *bystander = buffer_create(test_device(DEVICE_HOST), 16 * BLOCK);
     const device_mpi_buffer_t whole = all->mpi;
 
     buffer_fill(own, 1, BLOCK);
+    MPI_Barrier(MPI_COMM_WORLD);
+
+    const uint8_t *bystander = map_bystander();
     if (world_rank == 0) {
         CHECK_LOST(MPI_Gather(BYTES_OF(own), whole.buf, BLOCK, whole.type, 0, MPI_COMM_WORLD));
         CHECK_LOST(MPI_Scatter(whole.buf, BLOCK, whole.type, BYTES_OF(own), 0, MPI_COMM_WORLD));
@@ -52,9 +69,9 @@ static void in_collectives(void)
         CHECK_ERROR(MPI_Scatter(NULL, 0, MPI_BYTE, BYTES_OF(own), 0, MPI_COMM_WORLD), MPI_ERR_OTHER,
                     "");
     }
-    buffer_check_blank(bystander);
+    for (size_t i = 0; i < BYSTANDER; i++)
+        CHECK_EQ(bystander[i], 0);
     buffer_check_blank(all);
-    buffer_free(bystander);
     buffer_free(own);
     buffer_free(all);
     routes_reset();

@@ -116,7 +116,9 @@ static void counters_start_at_zero(void)
     int index;
     CHECK_EQ(MPI_T_pvar_get_index("accel_eager_send_bytes", MPI_T_PVAR_CLASS_COUNTER, &index),
              MPI_SUCCESS);
+#ifndef __SANITIZE_ADDRESS__ /* which fills new memory itself */
     CHECK_EQ(mallopt(M_PERTURB, 0x55), 1);
+#endif
 
     MPI_T_pvar_session session;
     MPI_T_pvar_handle handle;

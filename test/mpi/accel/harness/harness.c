@@ -2,6 +2,7 @@
 
 #include "route_rules.h"
 
+#include <dlfcn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,6 +83,13 @@ device_t *test_device(device_kind_t kind)
     if (!devices[kind])
         devices[kind] = device_open(kind, 0);
     return devices[kind];
+}
+
+void test_allow_leaks(bool allowed)
+{
+    void (*call)(void) = dlsym(RTLD_DEFAULT, allowed ? "__lsan_disable" : "__lsan_enable");
+    if (call)
+        call();
 }
 
 MPI_File test_temporary_file(void)

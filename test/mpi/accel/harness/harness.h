@@ -73,6 +73,9 @@ device_t *test_device(device_kind_t kind);
  */
 int test_kinds(device_kind_t kinds[DEVICE_KIND_COUNT]);
 
+/* While it is set, what this thread allocates need never be freed. For LeakSanitizer. */
+void test_allow_leaks(bool allowed);
+
 /* Of this process alone. Closing it deletes it. */
 MPI_File test_temporary_file(void);
 

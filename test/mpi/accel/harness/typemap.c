@@ -351,13 +351,19 @@ typemap_range_t typemap_range(const typemap_t *map, MPI_Count count)
     return range;
 }
 
+/* The base of a buffer with absolute displacements may be anywhere, and the sum wrap. */
+static void *displaced(const void *base, MPI_Aint offset)
+{
+    return (void *) ((uintptr_t) base + (uintptr_t) offset);
+}
+
 static void copy(const typemap_t *map, bool gathers, const uint8_t *from, uint8_t *to,
                  size_t length)
 {
     CHECK(length == 0 || map->size > 0);
     if (map->run_count == 1 && map->extent == (MPI_Aint) map->size) {
         MPI_Aint offset = map->runs->offset;
-        memcpy(to + (gathers ? 0 : offset), from + (gathers ? offset : 0), length);
+        memcpy(displaced(to, gathers ? 0 : offset), displaced(from, gathers ? offset : 0), length);
         return;
     }
 
@@ -367,9 +373,9 @@ static void copy(const typemap_t *map, bool gathers, const uint8_t *from, uint8_
             const typemap_run_t *run = &map->runs[i];
             size_t size = run->size < length - done ? run->size : length - done;
             if (gathers)
-                memcpy(to + done, from + base + run->offset, size);
+                memcpy(to + done, displaced(from, base + run->offset), size);
             else
-                memcpy(to + base + run->offset, from + done, size);
+                memcpy(displaced(to, base + run->offset), from + done, size);
             done += size;
         }
     }
