@@ -121,7 +121,7 @@ static bool is_still_alive(accel_device_t *device, const accel_place_t *place)
 
     if (place->is_plain && *recent == place->id)
         return true;
-    if (!device->backend->is_alive(device))
+    if (!device->backend->is_surely_alive(device))
         return false;
     if (place->is_plain)
         *recent = place->id;

@@ -169,6 +169,8 @@ struct accel_backend {
 
     /* False once the application has destroyed the context, whose handle may then be reused. */
     bool (*is_alive)(accel_device_t *device);
+    /* False too if the driver keeps failing to say. Using a dead context's handles is undefined. */
+    bool (*is_surely_alive)(accel_device_t *device);
     /* False if the application seems to be done with the context. May be slow. */
     bool (*is_wanted)(accel_device_t *device);
 

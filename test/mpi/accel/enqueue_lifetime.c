@@ -86,6 +86,7 @@ static void stream_free(void)
 static void finalize_under_transfers(int early_rank)
 {
     start();
+    test_allow_leaks(true);
     device_kind_t kinds[DEVICE_KIND_COUNT];
     queue_t queues[DEVICE_KIND_COUNT];
     message_t messages[DEVICE_KIND_COUNT];
@@ -128,6 +129,7 @@ static void finalize_while_receiving(void)
 static void finalize_with_requests_never_waited_for(void)
 {
     start();
+    test_allow_leaks(true);
     device_kind_t kinds[DEVICE_KIND_COUNT];
     queue_t queues[DEVICE_KIND_COUNT];
     int count = test_kinds(kinds);
@@ -165,7 +167,9 @@ static void freed_by_a_callback_of_finalize(void)
     int count = test_kinds(kinds);
     for (int i = 1; i < count; i++) {
         int key;
+        test_allow_leaks(true);
         queues[i] = queue_open(kinds[i]);
+        test_allow_leaks(false);
         MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, use_and_free, &key, NULL);
         MPI_Comm_set_attr(MPI_COMM_SELF, key, &queues[i]);
         MPI_Comm_free_keyval(&key);

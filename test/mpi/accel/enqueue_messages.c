@@ -382,8 +382,11 @@ static void other_cuda_memory(void)
     for (cuda_kind_t kind = CUDA_MANAGED; kind <= CUDA_REGISTERED; kind++)
         if (test_needs_cuda_memory(device, kind))
             transfer_samples(&queue, cuda_memory(device, kind));
-    if (test_needs_two_gpus())
-        transfer_samples(&queue, cuda_memory(device_open(DEVICE_CUDA, 1), CUDA_ORDINARY));
+    if (test_needs_two_gpus()) {
+        device_t *second = device_open(DEVICE_CUDA, 1);
+        transfer_samples(&queue, cuda_memory(second, CUDA_ORDINARY));
+        device_close(second);
+    }
     queue_close(&queue);
 }
 

@@ -122,8 +122,11 @@ static void legacy_stream(void)
 
 static void legacy_stream_of_a_second_device(void)
 {
-    if (test_needs_two_gpus())
-        use_legacy_stream_of(device_open(DEVICE_CUDA, 1));
+    if (!test_needs_two_gpus())
+        return;
+    device_t *second = device_open(DEVICE_CUDA, 1);
+    use_legacy_stream_of(second);
+    device_close(second);
 }
 
 /* Pool memory makes ordinary transfers wait for the legacy stream, which is now the parked one. */

@@ -193,10 +193,13 @@ static void sweep_both_ends(sweep_t sweep, device_kind_t kind, device_kind_t oth
 }
 
 /* Before a sweep this shows which route is swept, and after it that no failure has barred that. */
-static void check_usual_route(device_kind_t kind)
+static void check_usual_route(device_kind_t kind, route_t doubtful)
 {
+    message_t message = message_new(kind, kind, message_large_size());
+
+    message.doubtful = doubtful;
     routes_reset();
-    message_transfer(message_new(kind, kind, message_large_size()));
+    message_transfer(message);
     routes_check();
 }
 
@@ -222,7 +225,7 @@ static void while_moving(device_kind_t kind)
 
     if (!find_driver(kind, &sweep))
         return;
-    check_usual_route(kind);
+    check_usual_route(kind, 0);
     for (int i = 0; i < COUNT_OF(layouts); i++) {
         sweep.gaps = layouts[i];
         sweep_both_ends(sweep, kind, kind, GAPPED_SIZE);
@@ -230,7 +233,8 @@ static void while_moving(device_kind_t kind)
         if (sweep.gaps == GAPPED_COUNT)
             sweep_both_ends(sweep, kind, DEVICE_HOST, message_large_size());
     }
-    check_usual_route(kind);
+    /* A mapping that could not be closed is in the way of later ones at its address. */
+    check_usual_route(kind, ROUTE_IPC);
     report(&sweep, kind);
 }
 

@@ -101,7 +101,7 @@ static accel_status_t open_device(accel_device_t *base)
     return status;
 }
 
-static bool may_be_alive(accel_device_t *base)
+static bool is_alive(accel_device_t *base)
 {
     cuda_device_t *device = cuda_device(base);
 
@@ -118,12 +118,10 @@ static bool canary_answers(const cuda_device_t *device)
            id == device->canary_id;
 }
 
-/* Using the handles of a destroyed context is undefined, so if the driver keeps failing to say,
- * they are left alone. */
-static bool is_alive(accel_device_t *base)
+static bool is_surely_alive(accel_device_t *base)
 {
     return canary_answers(cuda_device(base)) ||
-           (may_be_alive(base) && canary_answers(cuda_device(base)));
+           (is_alive(base) && canary_answers(cuda_device(base)));
 }
 
 static void drain_device(accel_device_t *base)
@@ -415,7 +413,8 @@ const accel_backend_t accel_cuda_backend = {
     .drain_device = drain_device,
     .close_device = close_device,
     .is_alive = is_alive,
-    .is_wanted = may_be_alive,
+    .is_surely_alive = is_surely_alive,
+    .is_wanted = is_alive,
     .pin = pin,
     .unpin = unpin,
     .pin_in_place = pin_in_place,

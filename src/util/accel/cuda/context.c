@@ -17,7 +17,7 @@ accel_status_t cuda_enter(cuda_device_t *device)
 
 bool cuda_enter_if_alive(cuda_device_t *device)
 {
-    return accel_cuda_backend.is_alive(&device->base) && cuda_enter(device) == ACCEL_OK;
+    return accel_cuda_backend.is_surely_alive(&device->base) && cuda_enter(device) == ACCEL_OK;
 }
 
 void cuda_leave(void)

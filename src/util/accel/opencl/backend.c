@@ -260,6 +260,7 @@ const accel_backend_t accel_opencl_backend = {
     .drain_device = drain_device,
     .close_device = close_device,
     .is_alive = is_alive,
+    .is_surely_alive = is_alive,
     .is_wanted = is_wanted,
     .pin = pin,
     .unpin = unpin,
