@@ -33,8 +33,8 @@ esac
 case $program in
 osu_cas_latency | osu_fop_latency) sizes=() rows=1 route=eager ;;
 osu_*barrier) sizes=() rows=1 ;;
-# It doubles the size, whatever it is told.
-osu_multi_lat) rows=19 ;;
+# At one end or both, these double the size whatever they are told.
+osu_multi_lat | osu_latency_mt) sizes=(-m 4:1048576) rows=19 ;;
 esac
 
 link_libraries
