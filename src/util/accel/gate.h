@@ -26,7 +26,7 @@ extern void *const accel_gate_when_open;
 
 static inline bool accel_gate_is_open(void)
 {
-    return accel_gate == &accel_gate_when_open;
+    return __atomic_load_n(&accel_gate, __ATOMIC_RELAXED) == &accel_gate_when_open;
 }
 
 /* Back to how it was at first. */
