@@ -11,6 +11,12 @@ need "$programs" "Debian's ScaLAPACK tests"
 cd "$scratch"
 find "$programs" -name '*.dat' -exec ln -s -t . {} +
 
+# The ranks of a job can leave the loop in p?lacon at different turns, and then wait for each other.
+if [[ $1 == x[sd]llt || $1 == x[sd]lu ]]; then
+    sed -i '/Test Cond. Est./s/^T/F/' LLT.dat LU.dat
+    echo "skipped: the condition estimates, in which ScaLAPACK deadlocks on Debian's MPICH too"
+fi
+
 status=0 expected_status=0
 launch_debians 4 "$programs/$1" || status=$?
 
