@@ -133,6 +133,9 @@ class Collectives(Chapter):
         request = "NULL" if form == "BLOCKING" else "&request_ptr"
         ours.append(f"mpi_errno = MPIR_Accel_coll_call(&coll, {request});")
 
+        # MPICH frees its widened counts only if the call succeeds.
+        widens = any("tmp_array" in argument for argument in arguments)
+        fail = [*(["MPL_free(tmp_array);"] if widens else []), "goto fn_fail;"]
         before, after = [], []
         if form != "BLOCKING":
             before = ["MPIR_Request *request_ptr = NULL;"]
@@ -141,7 +144,7 @@ class Collectives(Chapter):
         elif not kind.startswith("NEIGHBOR") and kind != "REDUCE_LOCAL":
             before = ["MPIR_Errflag_t errflag = MPIR_ERR_NONE;"]
             # Not every algorithm reports that a peer has failed.
-            after = only_if("errflag", ["mpi_errno = MPI_ERR_OTHER;", "goto fn_fail;"])
+            after = only_if("errflag", ["mpi_errno = MPI_ERR_OTHER;", *fail])
             arguments.append("&errflag")
         stock = f"mpi_errno = MPIR_{func['name'].removeprefix('MPI_')}({', '.join(arguments)});"
 
@@ -150,6 +153,6 @@ class Collectives(Chapter):
             "mpi_errno = MPIR_ACCEL_DECLINED;",
             *only_if(gate(func), ours),
             *only_if("mpi_errno == MPIR_ACCEL_DECLINED", [stock]),
-            FAIL,
+            *only_if("mpi_errno", fail),
             *after,
         ]

@@ -278,9 +278,11 @@ static void sticky_error(void)
 {
     if (!has_double())
         return;
+    test_allow_leaks(true);
     queue_t queue = open_recorded();
     message_t message = message_new(DEVICE_CUDA, DEVICE_CUDA, SMALL_SIZE);
     typed_t *buffer = end_buffer(message);
+    test_allow_leaks(false);
     end_t end = end_of(buffer, queue.comm, MPI_STATUS_IGNORE);
     if (world_rank == SENDER) {
         stream_hold_t hold = stream_hold(DEVICE_CUDA, queue.work);

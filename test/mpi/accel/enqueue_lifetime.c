@@ -129,7 +129,7 @@ static void finalize_while_receiving(void)
 static void finalize_with_requests_never_waited_for(void)
 {
     start();
-    test_allow_leaks(true);
+    test_ignore_all_leaks();
     device_kind_t kinds[DEVICE_KIND_COUNT];
     queue_t queues[DEVICE_KIND_COUNT];
     int count = test_kinds(kinds);

@@ -42,7 +42,9 @@ static void check_peak(size_t before)
 {
     size_t growth = peak_resident_bytes() - before;
     printf("rank %d: the peak grew by %zu KiB\n", world_rank, growth / KIB);
+#ifndef __SANITIZE_ADDRESS__ /* which holds freed memory back */
     CHECK(growth < HOST_ALLOWANCE);
+#endif
 }
 
 /* The data is one MiB of pattern over and over, with a stamp of its own in every page. */

@@ -36,8 +36,10 @@ static void run_children(void)
 
     fflush(stdout);
     const pid_t child = fork();
-    if (child == 0)
+    if (child == 0) {
+        test_ignore_all_leaks();
         exit(7);
+    }
     CHECK_EQ(waitpid(child, &status, 0), child);
     CHECK(WIFEXITED(status) && WEXITSTATUS(status) == 7);
     /* NOLINTNEXTLINE(cert-env33-c): a shell is what programs start */

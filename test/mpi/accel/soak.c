@@ -19,11 +19,13 @@ enum {
     LARGEST = 2048 * ROW,
     ARENA = SLOTS * 2 * LARGEST,
     BLANK = 0xa5,
-    /* For the high-water marks of UCX's and the drivers' own pools. Four bytes lost for each of a
-     * million messages would exceed it on 8 ranks. */
-    ALLOWED_HEAP_GROWTH = 384 * KIB,
+    STAGES = 10,
+    WARM_STAGES = 2,
+    /* Pools of UCX and the drivers grow in a few steps, and a leak in every stage. Three bytes for
+     * each of a million messages would exceed this on 8 ranks. */
+    ALLOWED_USUAL_GROWTH = 32 * KIB,
     ALLOWED_RESIDENT_GROWTH = 8 * MIB,
-    LEAST_FOR_FLAT_MEMORY = 500000, /* a fifth of fewer would not have filled those pools */
+    LEAST_FOR_FLAT_MEMORY = 500000,
 };
 
 typedef struct {
@@ -174,17 +176,30 @@ static void close_arenas(arena_t arenas[])
     }
 }
 
-static void check_growth(long messages, long heap, long resident)
+static int compare_longs(const void *one, const void *other)
 {
-    long growth[2] = {heap_bytes() - heap, resident_bytes() - resident};
+    return (*(const long *) one > *(const long *) other) -
+           (*(const long *) one < *(const long *) other);
+}
 
-    MPI_Allreduce(MPI_IN_PLACE, growth, 2, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
-    if (world_rank == 0)
-        printf(
-            "%ld messages; a rank's heap grew by at most %ld bytes, and its resident set by %ld\n",
-            messages, growth[0], growth[1]);
-    if (messages >= LEAST_FOR_FLAT_MEMORY)
-        CHECK(growth[0] <= ALLOWED_HEAP_GROWTH && growth[1] <= ALLOWED_RESIDENT_GROWTH);
+static void check_growth(long messages, long heap_growth[STAGES], long resident_growth)
+{
+    long *warm = heap_growth + WARM_STAGES;
+    char text[STAGES * 24] = "";
+
+    for (int stage = 0; stage < STAGES; stage++)
+        snprintf(text + strlen(text), sizeof(text) - strlen(text), " %ld",
+                 heap_growth[stage] / KIB);
+    printf("rank %d, %ld messages in all: KiB more heap in each stage:%s; %ld more resident once "
+           "warm\n",
+           world_rank, messages, text, resident_growth / KIB);
+    fflush(stdout);
+    MPI_Barrier(MPI_COMM_WORLD);
+    qsort(warm, STAGES - WARM_STAGES, sizeof(*warm), compare_longs);
+    if (messages >= LEAST_FOR_FLAT_MEMORY) {
+        CHECK(warm[(STAGES - WARM_STAGES) / 2] <= ALLOWED_USUAL_GROWTH);
+        CHECK(resident_growth <= ALLOWED_RESIDENT_GROWTH);
+    }
 }
 
 static void soak(void)
@@ -192,7 +207,7 @@ static void soak(void)
     const char *messages = getenv("TEST_MESSAGES");
     const long each_round = (long) SLOTS * world_size;
     const long rounds = ((messages ? strtol(messages, NULL, 10) : 1) + each_round - 1) / each_round;
-    long heap = 0, resident = 0;
+    long heap_growth[STAGES], resident = 0;
     MPI_Datatype row;
 
     seed = test_seed();
@@ -202,14 +217,16 @@ static void soak(void)
     MPI_Type_commit(&row_type);
     open_arenas(sources);
     open_arenas(targets);
-    for (long round = 0; round < rounds; round++) {
-        run_round(round);
-        if (round == rounds / 5) {
-            heap = heap_bytes();
+    for (int stage = 0; stage < STAGES; stage++) {
+        const long heap = heap_bytes();
+
+        if (stage == WARM_STAGES)
             resident = resident_bytes();
-        }
+        for (long round = stage * rounds / STAGES; round < (stage + 1) * rounds / STAGES; round++)
+            run_round(round);
+        heap_growth[stage] = heap_bytes() - heap;
     }
-    check_growth(rounds * each_round, heap, resident);
+    check_growth(rounds * each_round, heap_growth, resident_bytes() - resident);
     close_arenas(sources);
     close_arenas(targets);
     MPI_Type_free(&row_type);

@@ -92,6 +92,19 @@ void test_allow_leaks(bool allowed)
         call();
 }
 
+static bool ignores_leaks;
+
+void test_ignore_all_leaks(void)
+{
+    ignores_leaks = true;
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the sanitizer's name */
+int __lsan_is_turned_off(void)
+{
+    return ignores_leaks;
+}
+
 MPI_File test_temporary_file(void)
 {
     const int mode = MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;

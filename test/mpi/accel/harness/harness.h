@@ -75,6 +75,8 @@ int test_kinds(device_kind_t kinds[DEVICE_KIND_COUNT]);
 
 /* While it is set, what this thread allocates need never be freed. For LeakSanitizer. */
 void test_allow_leaks(bool allowed);
+/* The same for every thread, and for good. */
+void test_ignore_all_leaks(void);
 
 /* Of this process alone. Closing it deletes it. */
 MPI_File test_temporary_file(void);
