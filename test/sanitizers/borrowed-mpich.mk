@@ -14,8 +14,9 @@ $(MPICH)/staged: $(PLAIN_BUILD)/mpich/staged
 	@touch $@
 
 $(MPICH)/linked: $(OUR_ARCHIVE) $(MPICH)/staged
+	@rm -f $(MPICH)/libmpi.la
 	+@$(STEP) "Linking libmpi" $(BUILD)/log/link.log $(MAKE) -C $(MPICH_TREE) $(WITH_OURS) \
-	    $(abspath $(MPICH))/libmpi.la --eval='$(abspath $(MPICH))/libmpi.la: $(abspath $<) ; \
+	    $(abspath $(MPICH))/libmpi.la --eval='$(abspath $(MPICH))/libmpi.la: ; \
 	    $$(lib_libmpi_la_LINK) -rpath $$(libdir) $$(lib_libmpi_la_OBJECTS) \
 	    $$(lib_libmpi_la_LIBADD) $$(LIBS)'
 	@cp --remove-destination $(MPICH)/.libs/libmpi.so.12 "$$(realpath $(STAGE)/lib/libmpi.so.12)"

@@ -269,6 +269,8 @@ static void sticky_error(void)
         return;
     static call_t *calls[CALLS];
     generator_t generator = choice_generator(3);
+    if (world_rank == 0)
+        test_allow_leaks(true);
     for (int i = 0; i < CALLS; i++) {
         collective_t collective = i / (2 * FORM_COUNT);
         size_t size = i % 2 ? choice_large_size(collective, &generator) : 100;
