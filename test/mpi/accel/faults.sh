@@ -85,12 +85,7 @@ pinned_bytes() {
     done
 }
 
-namespace=(unshare --user --map-root-user --mount --ipc)
-if [[ ${2:-} == --inside || $1 != @(killed_rank|low_locked_memory) ]]; then
-    "$1"
-elif "${namespace[@]}" mount -t tmpfs tmpfs /dev/shm; then
-    exec "${namespace[@]}" bash "$0" "$1" --inside
-else
-    echo "skipped: needs the right to make namespaces"
-    exit 77
-fi
+case $1 in
+killed_rank | low_locked_memory) in_namespaces "$@" ;;
+*) "$1" ;;
+esac

@@ -35,3 +35,16 @@ expect_lines() {
     found=$(grep -cE -- "$2" <<<"$output") || true
     [ "$found" = "$1" ] || fail "$found lines, not $1, match: $2"
 }
+
+# in_namespaces FUNCTION [--inside]: runs it where it may mount, and has System V's IPC to itself.
+in_namespaces() {
+    local namespaces=(unshare --user --map-root-user --mount --ipc)
+    if [ "${2:-}" = --inside ]; then
+        "$1"
+    elif "${namespaces[@]}" mount -t tmpfs tmpfs /dev/shm; then
+        exec "${namespaces[@]}" bash "$0" "$1" --inside
+    else
+        echo "skipped: needs the right to make namespaces"
+        exit 77
+    fi
+}

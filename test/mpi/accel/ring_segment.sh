@@ -23,12 +23,4 @@ small_dev_shm() {
     expect_lines 1 '^mpi-accel: warning: .*/dev/shm'
 }
 
-namespace=(unshare --user --map-root-user --mount)
-if [ "${2:-}" = --inside ]; then
-    "$1"
-elif "${namespace[@]}" mount -t tmpfs tmpfs /dev/shm; then
-    exec "${namespace[@]}" bash "$0" "$1" --inside
-else
-    echo "skipped: needs the right to make a mount namespace"
-    exit 77
-fi
+in_namespaces "$@"
