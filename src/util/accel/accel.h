@@ -140,7 +140,7 @@ void accel_finalize(void);
 
 /* Whether detection is on, for the entry points that do not go through accel_locate. */
 bool accel_is_enabled(void);
-#define ACCEL_WHY_DISABLED "MPIR_CVAR_ENABLE_GPU or MPICH_GPU_SUPPORT_ENABLED is 0"
+#define ACCEL_WHY_DISABLED "MPICH_GPU_SUPPORT_ENABLED or MPIR_CVAR_ENABLE_GPU is 0"
 
 /* Whether there can be no device buffer yet, although the gate is not closed: CUDA has not
  * been loaded, or not started. Far cheaper than locating an address. */
