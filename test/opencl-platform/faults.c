@@ -96,30 +96,32 @@ OPENCL_FUNCTIONS(HOOK)
 
 /* The loader's side */
 
-cl_int clGetLayerInfo(cl_layer_info name, size_t size, void *value, size_t *size_needed)
+cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
+                      size_t *param_value_size_ret)
 {
     const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
 
-    if (name != CL_LAYER_API_VERSION || (value && size < sizeof(version)))
+    if (param_name != CL_LAYER_API_VERSION || (param_value && param_value_size < sizeof(version)))
         return CL_INVALID_VALUE;
-    if (value)
-        memcpy(value, &version, sizeof(version));
-    if (size_needed)
-        *size_needed = sizeof(version);
+    if (param_value)
+        memcpy(param_value, &version, sizeof(version));
+    if (param_value_size_ret)
+        *param_value_size_ret = sizeof(version);
     return CL_SUCCESS;
 }
 
-cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *own_count,
-                   const cl_icd_dispatch **own)
+cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
+                   cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret)
 {
     static cl_icd_dispatch hooks;
 
 #define INSTALL(type, name, ...)                                                                   \
     hooks.cl##name = (__typeof__(hooks.cl##name)) (void (*)(void)) hook_##name;
     OPENCL_FUNCTIONS(INSTALL)
-    below = target;
-    *own = &hooks;
-    *own_count = count < sizeof(hooks) / sizeof(void *) ? count : sizeof(hooks) / sizeof(void *);
+    below = target_dispatch;
+    *layer_dispatch_ret = &hooks;
+    *num_entries_ret =
+        num_entries < sizeof(hooks) / sizeof(void *) ? num_entries : sizeof(hooks) / sizeof(void *);
     return CL_SUCCESS;
 }
 

@@ -26,8 +26,9 @@ static bool is_predefined(MPI_Datatype type)
 
 bool MPIR_Accel_are_operands(size_t size, MPI_Datatype element, MPI_Op op)
 {
-    return op >= MPI_MAX && op <= MPI_NO_OP && is_predefined(element) && type_size(element) > 0 &&
-           size % type_size(element) == 0;
+    const size_t element_size = is_predefined(element) ? type_size(element) : 0;
+
+    return op >= MPI_MAX && op <= MPI_NO_OP && element_size > 0 && size % element_size == 0;
 }
 
 static void operate(const void *in, void *inout, MPI_Aint count, MPI_Datatype element, MPI_Op op)

@@ -79,6 +79,7 @@ static void free_inner(void *inner)
     free(inner);
 }
 
+/* NOLINTBEGIN(misc-no-recursion): lists nest */
 static layout_list_t *summary_of_inner(table_t list, int64_t position, id_map_t *inners, int depth)
 {
     if (!holds(list, position, 1))
@@ -133,6 +134,7 @@ static bool summarise(table_t list, id_map_t *inners, int depth, layout_list_t *
     }
     return true;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 layout_list_t *layout_list_from(const void *words, size_t size)
 {

@@ -416,7 +416,7 @@ static void calls_that_fail(void)
         CHECK_ERROR(MPI_Comm_connect(port, brief, 0, self, &comm), MPI_ERR_PORT, "timed out");
     MPI_Barrier(MPI_COMM_WORLD);
 
-    change_the_secret(strcpy(wrong, port));
+    change_the_secret(memcpy(wrong, port, sizeof(port)));
     if (world_rank == 0) {
         MPI_Comm_accept(port, MPI_INFO_NULL, 0, self, &comm);
         MPI_Close_port(port);
